@@ -135,9 +135,15 @@ class Build:
         binding = "core" if bind and ranks <= len(os.sched_getaffinity(0)) else "none"
         return [self.mpirun, "--bind-to", binding, "-n", str(ranks)]
 
+    def yielding(self):
+        """What to preload so that waiting ranks give up their core. Open MPI's do by themselves."""
+        return [] if self.is_open_mpi else [self.compile("tests/support/yield_when_idle.c")]
+
     def launch(self, command, ranks=2, env=None, preload=(), bind=True, **options):
         """Runs any MPI program; with ranks=0, without a launcher."""
         prefix = self.launcher(ranks, bind) if ranks else []
+        if ranks > len(os.sched_getaffinity(0)):
+            preload = [*preload, *self.yielding()]
         if preload:
             prefix += ["env", "LD_PRELOAD=" + ":".join(str(library) for library in preload)]
         return run_bounded(prefix + list(command), env=self.environment(env), **options)
