@@ -13,7 +13,10 @@ endif
 ALL_CFLAGS = $(BASE_CFLAGS) -fvisibility=hidden -Iskampi/include $(CPPFLAGS) $(CFLAGS)
 
 files_under = $(sort $(shell find $1 -name '$2' -not -path '*/__pycache__/*'))
-SOURCES := $(call files_under,skampi measurements,*.c) $(wildcard io/*.c)
+.DEFAULT_GOAL := all
+include drivers/rules.mk
+SOURCES := $(filter-out $(OPTIONAL_SOURCES),$(call files_under,skampi measurements drivers,*.c)) \
+           $(wildcard io/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 
 # The build folder is laid out like an installation.
@@ -23,7 +26,7 @@ COPIES := $(patsubst %,$(SHARE)/%,$(call files_under,params,*.*)) \
           $(patsubst skampi/%,$(BUILD)/%,$(call files_under,skampi/include,*.h))
 
 .PHONY: all clean docs install dist FORCE
-all: $(BUILD)/bin/skampi $(BUILD)/bin/sko $(BUILD)/lib/pkgconfig/skampi.pc $(COPIES)
+all: $(BUILD)/bin/skampi $(BUILD)/bin/sko $(BUILD)/lib/pkgconfig/skampi.pc $(COPIES) drivers
 
 include io/localdisk/rules.mk
 all: $(LOCALDISK_TARGETS)
@@ -72,7 +75,7 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/skampi/examples' examples/*
 
 DISTRIBUTED := .ci .clang-format .clang-tidy .flake8 .gitignore LICENSE Makefile README.md \
-               docs examples io measurements params pytest.ini results/examples scripts skampi tests
+               docs drivers examples io measurements params pytest.ini results/examples scripts skampi tests
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/skampi-$(VERSION).tar.gz --owner=0 --group=0 --exclude=__pycache__ \

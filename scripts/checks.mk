@@ -24,7 +24,7 @@ test-builds:
 
 # Unit tests link the parts that need no running MPI.
 UNIT_OBJECTS := $(filter $(addprefix $(BUILD)/obj/skampi/,base/% lang/% output/% engine/layout.o \
-                  engine/clock_model.o engine/stop_rule.o),$(OBJECTS))
+                  engine/clock_model.o engine/path_verdict.o engine/stop_rule.o),$(OBJECTS))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(UNIT_OBJECTS)
 	@mkdir -p $(@D)
@@ -46,7 +46,7 @@ test-long: test-builds
 test-newer:
 	scripts/testbeds/newer-mpis
 
-C_FILES := $(call files_under,$(wildcard skampi measurements io examples scripts tests),*.[ch])
+C_FILES := $(call files_under,$(wildcard skampi measurements drivers io examples scripts tests),*.[ch])
 scripts_for = $(shell grep -rlE '^\#!.*$1' .ci scripts tests --exclude-dir=__pycache__)
 LINT_MPICC := $(firstword $(TEST_MPICCS))
 MPI_INCLUDES = $(patsubst -I%,-isystem%,$(filter -I%,$(shell $(LINT_MPICC) -show)))

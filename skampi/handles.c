@@ -120,6 +120,7 @@ enum type type_of_kind(enum param_kind kind)
         [PARAM_DATATYPE] = TYPE_DATATYPE, [PARAM_OP] = TYPE_OP,
         [PARAM_INFO] = TYPE_INFO,         [PARAM_COMM] = TYPE_COMM,
         [PARAM_INTS] = TYPE_INT_ARRAY,    [PARAM_DATATYPES] = TYPE_DATATYPE_ARRAY,
+        [PARAM_LAYER] = TYPE_STRING,
     };
     return types[kind] ? types[kind] : TYPE_INT;
 }

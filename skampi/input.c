@@ -1,35 +1,27 @@
 #include "input.h"
 #include "base/memory.h"
 #include "base/nearest.h"
+#include "base/prefix.h"
 #include "engine/agree.h"
 #include "engine/world.h"
 #include "lang/names.h"
 #include "lang/number.h"
 #include "lang/parser.h"
 #include "lang/types.h"
+#include "layer_check.h"
 #include <fnmatch.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A build folder is laid out like an installation, so this serves both, wherever they are moved. */
-static void add_params_folder(struct text *out)
-{
-    char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        program[0] = '\0';
-    for (int level = 0; level < 2 && strrchr(program, '/'); level++)
-        *strrchr(program, '/') = '\0';
-    text_format(out, "%s/share/skampi/params/", program);
-}
+#define PARAMS_FOLDER "share/skampi/params/"
 
 static void hint_at_shipped(struct error *error)
 {
     struct text pattern = { 0 }, names = { 0 };
-    add_params_folder(&pattern);
+    add_installed_path(&pattern, PARAMS_FOLDER);
     size_t folder = pattern.length;
     text_add(&pattern, "*.ski");
     glob_t found = { 0 };
@@ -47,7 +39,7 @@ static void hint_at_shipped(struct error *error)
 static int load_top_file(const char *name, struct sources *sources, struct error *error)
 {
     struct text shipped = { 0 };
-    add_params_folder(&shipped);
+    add_installed_path(&shipped, PARAMS_FOLDER);
     const char *dot = strrchr(name, '.');
     text_format(&shipped, "%s%s", name, dot && strcmp(dot, ".ski") == 0 ? "" : ".ski");
     struct stat status;
@@ -149,7 +141,7 @@ static int compile(const struct options *options, const struct library *library,
     for (size_t i = 0; i < options->only.count; i++)
         if (check_pattern(options->only.items[i], program->root, error))
             return -1;
-    return 0;
+    return world.rank == 0 ? check_layers(program, error) : 0;
 }
 
 /* As pairs of terminated strings: path, text. */
@@ -182,7 +174,7 @@ int input_load(const struct options *options, const struct library *library, str
     share_sources(&input->sources);
     if (world.rank > 0)
         compile(options, library, input, error);
-    return meet(&(struct meeting){ .purpose = MEET_STAGE }, error);
+    return meet_at_stage(error);
 }
 
 void input_free(struct input *input)

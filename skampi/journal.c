@@ -89,7 +89,8 @@ void journal_end_block(struct journal *journal, const struct node *block, size_t
     double seconds = since(journal->block_began);
     sko_end_block(&lines, block->name, seconds);
     write_out(journal, &journal->files.sko, &lines);
-    record_block(&lines, block->name, index, seconds);
+    record_block(&lines, block->name, index, seconds, text_string(&journal->block_paths));
+    text_free(&journal->block_paths);
     write_out(journal, &journal->files.record, &lines);
 }
 
@@ -98,6 +99,7 @@ void journal_point(struct journal *journal, const struct point_name *name,
 {
     sko_point(&journal->row, name, result, skampi_settings()->unit);
     record_point(&journal->record, name, result);
+    text_add(&journal->path, result->path ? result->path : "");
     journal->row_status = (char)('0' + result->status);
 }
 
@@ -140,7 +142,19 @@ void journal_release_rows(struct journal *journal)
     journal->held_count = 0;
 }
 
-/* A parcel is a status character and three terminated strings: text, row, record. */
+static void note_path(struct text *paths, const char *path)
+{
+    size_t length = strlen(path);
+    for (const char *at = text_string(paths); *at; at += strspn(at, ",")) {
+        if (strcspn(at, ",") == length && strncmp(at, path, length) == 0)
+            return;
+        at += strcspn(at, ",");
+    }
+    if (length)
+        text_format(paths, "%s%s", paths->length ? "," : "", path);
+}
+
+/* A parcel is a status character and four terminated strings: text, row, record, path. */
 static void unpack(void *context, const struct text *parcel)
 {
     struct journal *journal = context;
@@ -150,7 +164,9 @@ static void unpack(void *context, const struct text *parcel)
         hold_row(journal, row);
     else
         journal_text(journal, row);
-    file_write(&journal->files.record, row + strlen(row) + 1, journal->error);
+    const char *record = row + strlen(row) + 1;
+    file_write(&journal->files.record, record, journal->error);
+    note_path(&journal->block_paths, record + strlen(record) + 1);
     if (parcel->bytes[0])
         journal->progress.points[parcel->bytes[0] - '0']++;
 }
@@ -167,7 +183,8 @@ bool journal_has_mail(const struct journal *journal)
 
 void journal_deliver(struct journal *journal, bool any_mail, const double *hold_at)
 {
-    struct text parcel = { 0 }, *parts[] = { &journal->text, &journal->row, &journal->record };
+    struct text parcel = { 0 },
+                *parts[] = { &journal->text, &journal->row, &journal->record, &journal->path };
     bool filled = has_parcel(journal);
     if (filled)
         text_add_bytes(&parcel, &journal->row_status, 1);
@@ -205,4 +222,5 @@ void journal_finish(struct journal *journal)
         progress_summary(&journal->progress, files, since(journal->began));
     files_free(files);
     text_free(&journal->run_line);
+    text_free(&journal->block_paths);
 }

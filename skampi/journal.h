@@ -12,8 +12,8 @@ struct journal {
     struct error *error;
     int64_t began, block_began;
 
-    struct text text, row, record; /* not delivered yet */
-    char row_status;               /* its enum point_status as a digit, or 0 without a point */
+    struct text text, row, record, path; /* not delivered yet */
+    char row_status; /* its enum point_status as a digit, or 0 without a point */
 
     /* Rank 0 only. */
     struct text run_line;
@@ -21,6 +21,7 @@ struct journal {
     struct files files;
     struct progress progress;
     size_t echoed;
+    struct text block_paths; /* each once, between commas */
     const double *hold_at;
     struct held_row {
         double at;

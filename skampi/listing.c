@@ -2,6 +2,7 @@
 #include "base/nearest.h"
 #include "catalogue.h"
 #include "engine/arguments.h"
+#include "engine/link/layer.h"
 #include "engine/registry.h"
 #include <ctype.h>
 #include <fnmatch.h>
@@ -104,6 +105,32 @@ static size_t list_backends(const char *pattern)
     return count;
 }
 
+static void print_layer_option(const struct layer_option *option)
+{
+    const char *values = option->choices ? option->choices : option->high ? "N" : "...";
+    printf("        %s=%s: %s", option->name, values, option->doc);
+    printf(*option->preset ? " (default %s)\n" : "\n", option->preset);
+}
+
+static size_t list_layers(const char *pattern)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < registry()->driver_count; i++) {
+        const char *name = registry()->drivers[i].name;
+        if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
+            continue;
+        struct error lack = { 0 };
+        const struct driver *driver = registry_driver(name, &lack);
+        printf("%s  \"%s\"\n      %s\n", count++ ? "" : "\nLayers\n", name,
+               driver ? driver->doc : lack.message);
+        for (size_t j = 0; driver && driver->options && driver->options[j].name; j++)
+            print_layer_option(&driver->options[j]);
+        if (driver && strcmp(pattern, "*") != 0)
+            print_layer_option(&timeout_option);
+    }
+    return count;
+}
+
 int catalogue_list(const struct library *library, const char *pattern, struct error *error)
 {
     const struct signature *named = library_find(library, pattern);
@@ -116,6 +143,7 @@ int catalogue_list(const struct library *library, const char *pattern, struct er
         print_entry(chosen[count], strcmp(pattern, "*") != 0);
     }
     free(chosen);
+    count += list_layers(pattern);
     if (count + list_backends(pattern))
         return 0;
     fail(error, EXIT_OPTION, NOWHERE, "no function matches '%s'", pattern);

@@ -1,6 +1,7 @@
 #include "base/trace.h"
 #include "catalogue.h"
 #include "engine/agree.h"
+#include "engine/fabric.h"
 #include "engine/world.h"
 #include "session.h"
 #include "survey.h"
@@ -48,22 +49,17 @@ static bool inform(const struct options *options, const struct library *library,
     return true;
 }
 
-static int agree(struct error *error)
-{
-    return meet(&(struct meeting){ .purpose = MEET_STAGE }, error);
-}
-
 static void run(const struct options *options, const struct library *library, struct input *input,
                 struct error *error)
 {
     if (inform(options, library, error)) {
-        agree(error);
+        meet_at_stage(error);
         return;
     }
     if (input_load(options, library, input, error) || options->check_only)
         return;
     trace_open(options->debug, world.rank, error);
-    if (agree(error) == 0)
+    if (meet_at_stage(error) == 0)
         session_run(options, input, error);
     trace_close();
 }
@@ -78,11 +74,12 @@ int main(int argc, char **argv)
     /* A library or plug-in may call setlocale, and results must never get decimal commas. */
     uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 
-    if (options_read(argv, &options, &error) == 0 && options_choose_io(&options, &error) == 0)
+    if (options_read(argv, &options, &error) == 0 && options_choose_io(&options, &error) == 0 &&
+        fabric_choose(options.fabric, &error) == 0)
         catalogue_build(&options.plugins, &library, &error);
     if (needs_mpi(&options, &error))
         world_start(options.threads);
-    if (agree(&error) == 0)
+    if (meet_at_stage(&error) == 0)
         run(&options, &library, &input, &error);
 
     if (error.code && world.rank == 0) {

@@ -2,6 +2,7 @@
 #include "engine/agree.h"
 #include "engine/align.h"
 #include "engine/buffer.h"
+#include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/point.h"
 #include "engine/registry.h"
@@ -147,19 +148,41 @@ static void warn_of_point(struct session *session, position at, const int64_t *v
 
 /* Ranks outside the communicator take part, since the clocks' tree spans the world. */
 static int meet_to_measure(const struct point_request *point, bool is_member, position at,
-                           struct error *error)
+                           bool *has_layer, struct error *error)
 {
     int size = 0;
     if (is_member)
         MPI_Comm_size(point->comm, &size);
     bool wants_clocks = size > 1 && !point->plan_only && point_needs_clocks(point->measurement);
+    bool wants_layer = is_member && !point->plan_only && layer_argument(point->measurement) >= 0;
     world_settle();
-    struct meeting meeting = { MEET_MEASURE, at, { wants_clocks, align_world_is_stale() } };
+    struct meeting meeting = { MEET_MEASURE,
+                               at,
+                               { wants_clocks, align_world_is_stale(), wants_layer } };
     if (meet(&meeting, error))
         return -1;
+    *has_layer = meeting.values[2];
+    if (*has_layer)
+        layer_enter(point, is_member ? point->args : NULL, error);
+    else
+        layer_close();
     if (meeting.values[0] && meeting.values[1])
         align_world();
-    return 0;
+    return error->code ? -1 : 0;
+}
+
+/* A layer's failure explains that of the point, unless the data was wrong. */
+static void leave_layer(const struct point_name *name, struct error *error)
+{
+    struct error failure = { 0 };
+    struct text context = { 0 };
+    layer_leave(&failure);
+    if (!failure.code || error->code == EXIT_WRONG_DATA)
+        return;
+    describe_point(name, &context);
+    put_in_context(&failure, text_string(&context));
+    *error = failure;
+    text_free(&context);
 }
 
 int session_measure(void *self, const struct measure_request *request,
@@ -176,8 +199,11 @@ int session_measure(void *self, const struct measure_request *request,
     if (!session->replaying)
         journal_progress(&session->journal, &name, share_done(request->loops));
     values_to_arguments(request->args, name.arg_count, args, &arena, error);
-    if (meet_to_measure(&point, request->args, call->at, error) == 0 && request->args)
+    bool has_layer = false;
+    if (meet_to_measure(&point, request->args, call->at, &has_layer, error) == 0 && request->args)
         measure_as_member(session, &point, &name, after.values, error);
+    if (has_layer)
+        leave_layer(&name, error);
     if (error->code == EXIT_VALUE && !error->hint[0])
         signature_hint(call->signature, error);
     free_name(&name);

@@ -24,13 +24,15 @@ static const struct option {
     { "--only", "GLOB", REPEATED, AT(only), "run only the blocks whose names match" },
     { "--validate", NULL, SWITCH, AT(validate), "check the data that each operation delivers" },
     { "--threads", NULL, SWITCH, AT(threads), "start MPI with MPI_THREAD_MULTIPLE" },
+    { "--fabric", "NAME[:DEV]", TEXT, AT(fabric),
+      "the network that MPI must use: shm, tcp, ipoib, ib, roce" },
     { "--io", "romio|ompio", TEXT, AT(io), "which MPI-IO implementation Open MPI must use" },
-    { "--plugin", "FILE.so", REPEATED, AT(plugins), "load more measurements and functions" },
+    { "--plugin", "FILE.so", REPEATED, AT(plugins), "load more measurements, functions or layers" },
     { "--quiet", NULL, SWITCH, AT(quiet), "show no progress and no summary" },
     { "-s", NULL, SWITCH, AT(echo), "copy the input into the result file" },
     { "-d", "MASK", NUMBER, AT(debug), "trace 1 points, 2 samples, 4 clocks, 8 calls" },
     { "-n", NULL, SWITCH, AT(check_only), "check the input and stop" },
-    { "--list", "[GLOB]", OPTIONAL_GLOB, AT(list), "list the measurements and functions" },
+    { "--list", "[GLOB]", OPTIONAL_GLOB, AT(list), "list the measurements, functions and layers" },
     { "--reference", NULL, SWITCH, AT(reference), "print their reference, in Markdown" },
     { "-h", NULL, SWITCH, AT(help), "this text" },
     { "-V", NULL, SWITCH, AT(version), "the version" },
@@ -43,7 +45,7 @@ void options_print_usage(void)
     puts("usage: mpirun -n RANKS skampi -i FILE [-o FILE] [OPTION...]\n\n"
          "Runs the MPI benchmarks that a parameter file describes. Try: -i quick -o run.sko\n");
     for (const struct option *option = table; option->help; option++)
-        printf("  %s %-*s %s\n", option->name, 17 - (int)strlen(option->name),
+        printf("  %s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
                option->value ? option->value : "", option->help);
     puts("\nThe last five need no launcher. See also: man skampi, sko --help");
 }

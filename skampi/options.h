@@ -12,6 +12,7 @@ struct words {
 struct options {
     char **argv;
     const char *input, *output, *json;
+    const char *fabric;
     const char *io;   /* "romio" or "ompio" */
     const char *list; /* the pattern of --list */
     struct words definitions, only, plugins;

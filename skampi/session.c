@@ -3,6 +3,8 @@
 #include "engine/agree.h"
 #include "engine/arguments.h"
 #include "engine/calls.h"
+#include "engine/fabric.h"
+#include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/registry.h"
 #include "engine/world.h"
@@ -145,6 +147,12 @@ static int end_block(void *self, const struct node *block, struct error *error)
 static void warn_of_machine(struct journal *journal)
 {
     struct error warning;
+    if (fabric.kept.length) {
+        fail(&warning, 0, NOWHERE, "--fabric %s keeps your own %s", fabric.request,
+             text_string(&fabric.kept));
+        hint(&warning, "it would choose otherwise; the path is checked either way");
+        journal_warn(journal, &warning);
+    }
     if (world.sharing_ranks) {
         fail(&warning, 0, NOWHERE,
              "%d of %d ranks share cores, so times include waiting for a core, and synchronised "
@@ -193,8 +201,9 @@ int session_run(const struct options *options, const struct input *input, struct
                  "--only left this block out, but it still runs for the settings that it makes");
         agree_on_failure(input, error);
     } else {
-        meet(&(struct meeting){ .purpose = MEET_STAGE }, error);
+        meet_at_stage(error);
     }
+    layer_close();
     journal_finish(&session.journal);
-    return meet(&(struct meeting){ .purpose = MEET_STAGE }, error); /* the last writes may fail */
+    return meet_at_stage(error); /* the last writes may fail */
 }

@@ -158,6 +158,8 @@ static void add_origin(const struct options *options, const struct input *input,
     json_string(out, "input", input->sources.files[0]->path);
     json_string(out, "program", text_string(&input->program.text));
     json_int(out, "ranks", world.size);
+    if (options->fabric)
+        json_string(out, "fabric", options->fabric);
 }
 
 void survey_run(const struct options *options, const struct input *input, struct text *out)

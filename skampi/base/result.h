@@ -20,7 +20,8 @@ struct result {
     char reason[512];
     int64_t bytes, need;
     int ranks;
-    char *hosts[2]; /* on two ranks only */
+    const char *path; /* NULL if none was sought */
+    char *hosts[2];   /* on two ranks only */
 
     struct summary summary;
     double *samples;

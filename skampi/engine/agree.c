@@ -52,12 +52,17 @@ void share_error(MPI_Comm comm, int from, bool alone, struct error *error)
     share_bytes(comm, from, error, sizeof *error);
 }
 
-void share_text(MPI_Comm comm, struct text *text)
+void share_text_of(MPI_Comm comm, int from, struct text *text)
 {
     size_t length = text->length;
-    share_bytes(comm, 0, &length, sizeof length);
+    share_bytes(comm, from, &length, sizeof length);
     text_extend(text, length - text->length);
-    share_bytes(comm, 0, text->bytes, length);
+    share_bytes(comm, from, text->bytes, length);
+}
+
+void share_text(MPI_Comm comm, struct text *text)
+{
+    share_text_of(comm, 0, text);
 }
 
 void collect_texts(MPI_Comm comm, const struct text *own, text_receiver *receive, void *context)
@@ -144,6 +149,11 @@ int meet(struct meeting *meeting, struct error *error)
         locate(error, meeting->at);
     meet_within(meeting, error, INT64_MAX);
     return error->code ? -1 : 0;
+}
+
+int meet_at_stage(struct error *error)
+{
+    return meet(&(struct meeting){ .purpose = MEET_STAGE }, error);
 }
 
 bool meet_after_failure(struct error *error)

@@ -32,6 +32,7 @@ void share_error(MPI_Comm comm, int from, bool alone, struct error *error);
 
 /* Rank 0's text is copied into the others', which must be empty. */
 void share_text(MPI_Comm comm, struct text *text);
+void share_text_of(MPI_Comm comm, int from, struct text *text);
 
 /* Rank 0 gets every text that is not empty, its own too, in rank order. */
 typedef void text_receiver(void *context, const struct text *text);
@@ -51,6 +52,9 @@ struct meeting {
 
 /* `error` may be set already. On failure all ranks hold the error of the lowest failing one. */
 int meet(struct meeting *meeting, struct error *error);
+
+/* The meeting between the stages of a run. */
+int meet_at_stage(struct error *error);
 
 /* For a rank that failed between meetings. False if the others do not come within seconds, as when
  * they wait for this rank inside MPI; only an abort can end the job then. */

@@ -1,7 +1,9 @@
 #include "engine/placement.h"
 #include "base/memory.h"
+#include "base/table.h"
 #include "engine/agree.h"
 #include "engine/world.h"
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,12 +90,32 @@ static void number_nodes(void)
     world.node_index = (int)index;
 }
 
+/* MPICH, once told to do without shared memory, puts every rank on a node of its own. */
+static MPI_Comm split_by_host_name(void)
+{
+    char name[MPI_MAX_PROCESSOR_NAME];
+    int length;
+    MPI_Get_processor_name(name, &length);
+    uint64_t hash = hash_bytes(0, name, length);
+    MPI_Comm alike = skampi_split_comm(world.comm, (int)(hash >> 33), 0);
+    MPI_Comm node = skampi_split_comm(alike, (int)(hash & INT_MAX), 0);
+    MPI_Comm_free(&alike);
+    return node;
+}
+
+static MPI_Comm split_by_node(void)
+{
+    MPI_Comm parent = skampi_copy_comm(world.comm), node;
+    MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_free(&parent);
+    return node;
+}
+
 void placement_examine(void)
 {
     int size;
-    MPI_Comm parent = skampi_copy_comm(world.comm);
-    MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &world.node);
-    MPI_Comm_free(&parent);
+    world.node = getenv("MPIR_CVAR_NOLOCAL") ? split_by_host_name() : split_by_node();
+    world.node_ranks = world_ranks_of(world.node);
     MPI_Comm_rank(world.node, &world.node_rank);
     MPI_Comm_size(world.node, &size);
 

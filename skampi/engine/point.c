@@ -1,4 +1,5 @@
 #include "engine/agree.h"
+#include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/trial.h"
 #include "engine/world.h"
@@ -66,7 +67,6 @@ static void run(struct point *point)
     struct trial *t = &point->trial;
     point->starter =
         (struct starter){ .comm = t->comm, .mode = choose_sync(point), .alone = t->size == 1 };
-    regions_touch(point, 1);
     point_call(point, measurement->setup);
     if (!measurement->setup || point_agree(point, NULL, 0))
         point_sample(point, measurement->run, point->result);
@@ -75,6 +75,19 @@ static void run(struct point *point)
     point_call(point, measurement->teardown);
     if (measurement->metrics || measurement->teardown)
         point_agree(point, NULL, 0);
+}
+
+static void run_on_its_path(struct point *point)
+{
+    struct trial *t = &point->trial;
+    bool has_layer = layer_argument(point->measurement) >= 0;
+    regions_touch(point, 1);
+    if (has_layer)
+        layer_attach(point);
+    if ((!has_layer || point_agree(point, NULL, 0)) && point_prove_path(point))
+        run(point);
+    if (t->link)
+        layer_detach(point);
     if (t->size == 2)
         name_hosts(t, point->result);
 }
@@ -102,7 +115,7 @@ void point_measure(const struct point_request *request, struct result *result, s
     if (point.status == POINT_OK && !request->plan_only)
         regions_place(&point);
     if (agree_on_plan(&point, hash) && !request->plan_only)
-        run(&point);
+        run_on_its_path(&point);
 
     result->bytes = t->bytes;
     result->ranks = t->size;

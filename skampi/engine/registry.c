@@ -1,10 +1,12 @@
 #include "engine/registry.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/prefix.h"
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct registry all;
+static size_t registrations;
 static struct error refusal; /* registration cannot return one: it runs in constructors */
 
 const struct registry *registry(void)
@@ -23,6 +25,7 @@ size_t param_count(const struct param *params)
 /* An older module's description is shorter, and its missing members stay zero. */
 static bool is_compatible(struct origin origin, size_t size)
 {
+    registrations++;
     if (strcmp(origin.mpi, SKAMPI_MPI_FAMILY) != 0)
         fail(&refusal, EXIT_OPTION, NOWHERE, "it was built with %s, and skampi with %s", origin.mpi,
              SKAMPI_MPI_FAMILY);
@@ -43,6 +46,8 @@ static void add(struct origin origin, bool is_measurement, const void *descripti
         memcpy(&entry.measurement, description, origin.description_size);
         if (is_measurement && !entry.measurement.run)
             fail(&refusal, EXIT_OPTION, NOWHERE, "%s has no .run", entry.measurement.name);
+        for (size_t i = 0; is_measurement && i < param_count(entry.measurement.params); i++)
+            entry.measurement.pins_buffers |= entry.measurement.params[i].kind == PARAM_LAYER;
         APPEND(all.entries, all.count, entry);
     }
 }
@@ -77,6 +82,50 @@ const struct backend *skampi_backend(size_t index)
     return index < all.backend_count ? &all.backends[index] : NULL;
 }
 
+static struct driver *find_driver(const char *name)
+{
+    for (size_t i = 0; i < all.driver_count; i++)
+        if (strcmp(all.drivers[i].name, name) == 0)
+            return &all.drivers[i];
+    return NULL;
+}
+
+void skampi_add_driver(struct origin origin, const struct driver *driver)
+{
+    struct driver d = { 0 }, *known = find_driver(driver->name);
+    if (!is_compatible(origin, sizeof d))
+        return;
+    memcpy(&d, driver, origin.description_size);
+    if (!d.package && (!d.doc || !d.open || !((d.post_send && d.poll) || (d.write && d.read))))
+        fail(&refusal, EXIT_OPTION, NOWHERE,
+             "%s needs .doc, .open, and either .post_send and .poll or .write and .read", d.name);
+    else if (known && !known->package)
+        fail(&refusal, EXIT_OPTION, NOWHERE, "there is a layer %s already", d.name);
+    else if (known)
+        *known = d;
+    else
+        APPEND(all.drivers, all.driver_count, d);
+}
+
+const struct driver *registry_driver(const char *name, struct error *error)
+{
+    const struct driver *driver = find_driver(name);
+    if (!driver || !driver->package)
+        return driver;
+    struct text path = { 0 };
+    add_installed_path(&path, "lib/skampi/");
+    text_format(&path, "%s.so", name);
+    if (access(text_string(&path), F_OK))
+        fail(error, EXIT_RUNTIME, NOWHERE, "left out of this build; install %s and run make again",
+             driver->package);
+    else if (!dlopen(text_string(&path), RTLD_NOW))
+        fail(error, EXIT_RUNTIME, NOWHERE, "cannot be loaded: %s", dlerror());
+    else if (find_driver(name)->package)
+        fail(error, EXIT_RUNTIME, NOWHERE, "cannot be loaded: %s", refusal.message);
+    text_free(&path);
+    return error->code ? NULL : find_driver(name);
+}
+
 void skampi_add_alias(const char *alias, const char *name)
 {
     APPEND(all.aliases, all.alias_count, (struct alias){ alias, name });
@@ -87,13 +136,13 @@ int registry_load_plugin(const char *path, struct error *error)
     /* Without a slash dlopen would search the library path, not the working directory. */
     struct text located = { 0 };
     text_format(&located, "%s%s", strchr(path, '/') ? "" : "./", path);
-    size_t before = all.count + all.alias_count + all.backend_count;
+    size_t before = registrations + all.alias_count;
     bool known = dlopen(text_string(&located), RTLD_NOW | RTLD_NOLOAD);
     const char *why = dlopen(text_string(&located), RTLD_NOW) ? NULL : dlerror();
     text_free(&located);
     if (!why && refusal.code)
         why = refusal.message;
-    if (!why && !known && all.count + all.alias_count + all.backend_count == before)
+    if (!why && !known && registrations + all.alias_count == before)
         why = "it registers nothing";
     if (!why)
         return 0;

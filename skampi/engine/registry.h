@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include <skampi/backend.h>
+#include <skampi/driver.h>
 #include <skampi/function.h>
 #include <skampi/measurement.h>
 
@@ -25,9 +26,14 @@ struct registry {
     size_t alias_count;
     struct backend *backends;
     size_t backend_count;
+    struct driver *drivers; /* these move whenever one is loaded */
+    size_t driver_count;
 };
 
 const struct registry *registry(void);
 int registry_load_plugin(const char *path, struct error *error);
+
+/* NULL if there is none of this name. It loads an optional one, or sets the error to why not. */
+const struct driver *registry_driver(const char *name, struct error *error);
 
 size_t param_count(const struct param *params);

@@ -3,6 +3,7 @@
 #include "base/trace.h"
 #include "engine/agree.h"
 #include "engine/align.h"
+#include "engine/link/layer.h"
 #include "engine/probes.h"
 #include "engine/stop_rule.h"
 #include "engine/trial.h"
@@ -20,6 +21,7 @@ enum {
     READS_PER_SAMPLE = 1000,            /* a batch lasts this many clock readings, */
     STEPS_PER_SAMPLE = 100,             /* and this many steps of the clock */
     COARSE_STEPS = 20,
+    WANTED_SAMPLES_SECONDS = 2,
 };
 
 /* A series' own times are followed by these. */
@@ -54,13 +56,16 @@ static void line_up(const struct point *point)
     pool_max(point, &nothing, &pooled, 1);
 }
 
-static double repeat_once(struct sampler *sampler)
+static double repeat_once(struct sampler *sampler, bool is_last)
 {
     struct point *point = sampler->point;
-    if (regions_ready(point) && point->starter.mode == SYNC_NONE)
+    bool rewritten = regions_ready(point);
+    if (rewritten && point->starter.mode == SYNC_NONE)
         line_up(point);
     point->starter.late = false;
     double seconds = sampler->run(&point->trial);
+    if (point->trial.link && (is_last || rewritten || point->starter.mode != SYNC_NONE))
+        layer_settle(point);
     starter_keep_quiet(&point->starter, seconds);
     regions_finish(point);
     if (isnan(seconds) || isinf(seconds))
@@ -79,7 +84,7 @@ static bool run_series(struct sampler *sampler, size_t count)
     line_up(point);
     int64_t start = skampi_now();
     for (size_t i = 0; i < count; i++)
-        sampler->own_times[i] = repeat_once(sampler);
+        sampler->own_times[i] = repeat_once(sampler, i + 1 == count);
 
     int64_t now = skampi_now();
     double *trailer = sampler->own_times + count;
@@ -198,12 +203,24 @@ static void give_up_instants_if_hopeless(struct sampler *sampler)
     result->sample_count = 0; /* the two kinds of sample must not mix */
 }
 
+/* How many more samples the measurement itself asks for. */
+static double still_wanted(const struct sampler *sampler)
+{
+    double wanted = sampler->point->measurement->wants_samples;
+    if (skampi_settings()->max_repetitions)
+        wanted = fmin(wanted, skampi_settings()->max_repetitions);
+    return fmin(wanted - (double)sampler->result->sample_count,
+                (WANTED_SAMPLES_SECONDS - sampler->point_time) / sampler->repetition_time);
+}
+
 static size_t series_size(const struct sampler *sampler)
 {
     if (sampler->point->measurement->once)
         return 1;
-    double size =
-        fmin(next_series(skampi_settings(), sampler->result->sample_count), LONGEST_SERIES);
+    double size = still_wanted(sampler);
+    if (size < 1)
+        size = next_series(skampi_settings(), sampler->result->sample_count);
+    size = fmin(size, LONGEST_SERIES);
     /* Half of what is left, in case repetitions turn slower. */
     size = fmin(size, time_left(sampler) / 2 / sampler->repetition_time);
     if (sampler->point->starter.mode == SYNC_REAL) /* clocks are refreshed only between series */
@@ -217,10 +234,12 @@ static bool is_finished(struct sampler *sampler)
     struct result *result = sampler->result;
     size_t count = result->sample_count;
     bool out_of_time = time_left(sampler) <= 0, once = sampler->point->measurement->once;
-    if (count == 0 || (count < (size_t)settings->min_repetitions && !out_of_time && !once))
+    bool too_few = count < (size_t)settings->min_repetitions || still_wanted(sampler) >= 1;
+    if (count == 0 || (too_few && !out_of_time && !once))
         return false;
     result->summary = summarise(result->samples, count);
-    if (once || is_converged(settings, &result->summary, count))
+    bool is_distribution = sampler->point->measurement->wants_samples; /* its spread is no flaw */
+    if (once || is_distribution || is_converged(settings, &result->summary, count))
         return true;
     if (count < (size_t)max_repetitions(settings) && !out_of_time)
         return false;
@@ -263,7 +282,11 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
     sampler->run = run;
     sampler->result = result;
     sampler->began = skampi_now();
+    point->trial.warming_up = true;
     bool warm = warm_up(sampler);
+    point->trial.warming_up = false;
+    if (point->trial.link)
+        layer_reset_counts();
     if (warm)
         probe(sampler, BEFORE);
     if (warm && take_samples(sampler)) {

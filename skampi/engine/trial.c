@@ -163,6 +163,16 @@ double trial_baseline(struct trial *t, double (*run)(struct trial *t))
     return seconds;
 }
 
+const double *trial_sorted_samples(struct trial *t, size_t *count)
+{
+    const struct result *result = point_of(t)->result;
+    *count = result->sample_count;
+    double *sorted =
+        memcpy(trial_alloc(t, *count, sizeof *sorted), result->samples, *count * sizeof *sorted);
+    sort_doubles(sorted, *count);
+    return sorted;
+}
+
 void trial_metric(struct trial *t, const char *name, double value)
 {
     struct result *result = point_of(t)->result;

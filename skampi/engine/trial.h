@@ -63,5 +63,8 @@ void regions_finish(struct point *point);
 /* In validate.c. Fills the current slot with this repetition's data. */
 void validate_fill(struct point *point);
 
+/* In path.c. Collective. Finds the device that carries the point's bytes; false if that ends it. */
+bool point_prove_path(struct point *point);
+
 /* In sampling.c. Collective. Fills in the samples and what follows from them. */
 void point_sample(struct point *point, double (*run)(struct trial *t), struct result *result);

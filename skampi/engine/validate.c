@@ -206,6 +206,11 @@ void expect_copy(struct trial *t, struct piece here, int from, struct piece ther
     free(expected);
 }
 
+void original_bytes(struct trial *t, int from, struct piece there, char *out)
+{
+    write_pattern(out, seed_of(point_of(t), from, there.region), there.offset, there.count);
+}
+
 static bool is_right(const struct point *point, const struct numbering *numbering, MPI_Op op,
                      const struct operand *operands, int count, int64_t index, struct number found)
 {

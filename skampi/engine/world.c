@@ -1,10 +1,12 @@
 #include "engine/world.h"
+#include "base/memory.h"
 #include "engine/agree.h"
 #include "engine/align.h"
 #include "engine/buffer.h"
 #include "engine/mpi_errors.h"
 #include "engine/placement.h"
 #include "engine/probes.h"
+#include <stdlib.h>
 
 struct world world = { .size = 1 };
 static bool prepared;
@@ -43,17 +45,44 @@ MPI_Comm skampi_split_comm(MPI_Comm comm, int colour, int key)
     return part;
 }
 
-#define DEFINE_MAX(name, type)                                                                     \
+int *world_ranks_of(MPI_Comm comm)
+{
+    int size;
+    MPI_Comm_size(comm, &size);
+    int *own = allocate(size, sizeof *own), *ranks = allocate(size, sizeof *ranks);
+    for (int i = 0; i < size; i++)
+        own[i] = i;
+    MPI_Group group, all;
+    MPI_Comm_group(comm, &group);
+    MPI_Comm_group(world.comm, &all);
+    MPI_Group_translate_ranks(group, size, own, all, ranks);
+    MPI_Group_free(&group);
+    MPI_Group_free(&all);
+    free(own);
+    return ranks;
+}
+
+bool world_is_on_node(int rank)
+{
+    for (int i = 0; i < world.node_size && world.node_ranks[i] <= rank; i++)
+        if (world.node_ranks[i] == rank)
+            return true;
+    return false;
+}
+
+#define DEFINE_OPERATOR(name, type, result)                                                        \
     static void name(void *in, void *in_out, int *count, MPI_Datatype *unused)                     \
     {                                                                                              \
         (void)unused;                                                                              \
-        for (int i = 0; i < *count; i++)                                                           \
-            if (((type *)in)[i] > ((type *)in_out)[i])                                             \
-                ((type *)in_out)[i] = ((type *)in)[i];                                             \
+        for (int i = 0; i < *count; i++) {                                                         \
+            type a = ((type *)in)[i], b = ((type *)in_out)[i];                                     \
+            ((type *)in_out)[i] = (result);                                                        \
+        }                                                                                          \
     }
 
-DEFINE_MAX(max_of_int64, int64_t)
-DEFINE_MAX(max_of_double, double)
+DEFINE_OPERATOR(max_of_int64, int64_t, a > b ? a : b)
+DEFINE_OPERATOR(max_of_double, double, a > b ? a : b)
+DEFINE_OPERATOR(sum_of_int64, int64_t, a + b)
 
 void world_start(bool threads)
 {
@@ -71,6 +100,7 @@ void world_start(bool threads)
     mpi_errors_install();
     MPI_Op_create(max_of_int64, true, &world.max_of_int64);
     MPI_Op_create(max_of_double, true, &world.max_of_double);
+    MPI_Op_create(sum_of_int64, true, &world.sum_of_int64);
     world.comm = skampi_copy_comm(MPI_COMM_WORLD);
     MPI_Comm_set_name(world.comm, "skampi engine");
     MPI_Comm_rank(world.comm, &world.rank);
@@ -108,6 +138,7 @@ void world_finish(void)
         probes_finish();
         align_finish();
         MPI_Comm_free(&world.node);
+        free(world.node_ranks);
     }
     buffer_finish();
     if (skampi_settings()->scratch_info != MPI_INFO_NULL)
@@ -115,13 +146,14 @@ void world_finish(void)
     text_free(&world.cpus);
 #ifdef MPICH_VERSION
     /* MPICH 4.0 over UCX's TCP transport often hangs in MPI_Finalize unless all is quiet. */
-    if (world.node_count > 1) {
+    if (world.node_count > 1 || getenv("UCX_TLS")) {
         PMPI_Barrier(world.comm);
         clock_sleep((int64_t)100 * MILLISECOND);
     }
 #endif
     MPI_Op_free(&world.max_of_int64);
     MPI_Op_free(&world.max_of_double);
+    MPI_Op_free(&world.sum_of_int64);
     MPI_Comm_free(&world.comm);
     MPI_Finalize();
 }

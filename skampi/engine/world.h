@@ -3,15 +3,23 @@
 #include "base/text.h"
 #include "engine/clock.h"
 
+/* Under SimGrid, ranks are threads of one process, and time is simulated. */
+#ifdef SMPI_H
+#define SIMULATED true
+#else
+#define SIMULATED false
+#endif
+
 struct world {
     bool running; /* MPI is; without it this is rank 0 of 1 */
     bool threads; /* MPI_THREAD_MULTIPLE was granted */
     bool threads_asked, validate;
     int rank, size, max_tag;
     MPI_Comm comm; /* a copy of MPI_COMM_WORLD, for the engine's own messages */
-    MPI_Op max_of_int64, max_of_double; /* see world_settle */
+    MPI_Op max_of_int64, max_of_double, sum_of_int64; /* see world_settle */
     MPI_Comm node;
     int node_rank, node_size;
+    int *node_ranks; /* world ranks, rising */
     int node_index, node_count;
     struct text cpus; /* where this rank may run, as in "0-3,8" */
     bool unbound, shares_core;
@@ -29,3 +37,7 @@ void world_prepare(void);
  * the first point follows a pause, and the engine reduces with operators of its own. */
 void world_settle(void);
 void world_finish(void);
+
+/* The world rank of each rank of `comm`; to be freed. */
+int *world_ranks_of(MPI_Comm comm);
+bool world_is_on_node(int rank);

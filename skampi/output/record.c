@@ -126,6 +126,8 @@ void record_point(struct text *out, const struct point_name *name, const struct 
         json_string(out, NULL, result->hosts[1]);
         json_close(out, ']');
     }
+    if (result->path)
+        json_string(out, "path", result->path);
     json_string(out, "status", status_names[result->status]);
     if (result->status != POINT_OK)
         json_string(out, "reason", result->reason);
@@ -136,13 +138,14 @@ void record_point(struct text *out, const struct point_name *name, const struct 
     record_close(out);
 }
 
-void record_block(struct text *out, const char *name, size_t index, double seconds)
+void record_block(struct text *out, const char *name, size_t index, double seconds,
+                  const char *path)
 {
     record_open(out, "block");
     json_string(out, "block", name);
     json_int(out, "block_index", (int64_t)index);
     json_number(out, "duration_s", seconds);
-    json_string(out, "path", "unknown");
+    json_string(out, "path", *path ? path : "unknown");
     record_close(out);
 }
 

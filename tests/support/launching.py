@@ -90,6 +90,14 @@ class Run:
         return re.findall(rf"^#P\[{rank}\] (.*)$", self.sko, re.MULTILINE)
 
 
+def read_run(done, sko):
+    record = sko.with_suffix(".jsonl")
+    lines = record.read_bytes().decode().split("\n")[:-1] if record.exists() else []
+    return Run(done.returncode, done.stdout, done.stderr,
+               sko.read_text(errors="replace") if sko.exists() else "",
+               [strict_json(line) for line in lines])
+
+
 class Build:
     """A folder that `make` filled, and the MPI that it was made with."""
 
@@ -163,13 +171,29 @@ class Skampi:
                                  cwd=self.folder, **options)
 
     def __call__(self, program, *arguments, **options):
-        if not isinstance(program, Path):
-            content = program.encode() if isinstance(program, str) else program
-            (self.folder / "test.ski").write_bytes(content)
-            program = "test.ski"
-        done = self.command("-i", program, "-o", "out.sko", *arguments, **options)
-        sko, record = self.folder / "out.sko", self.folder / "out.jsonl"
-        lines = record.read_bytes().decode().split("\n")[:-1] if record.exists() else []
-        return Run(done.returncode, done.stdout, done.stderr,
-                   sko.read_text(errors="replace") if sko.exists() else "",
-                   [strict_json(line) for line in lines])
+        done = self.command("-i", self.save(program), "-o", "out.sko", *arguments, **options)
+        return read_run(done, self.folder / "out.sko")
+
+    def on_hosts(self, program, *arguments, hosts="h1,h2", bed=(), env=None, after="true",
+                 timeout=100):
+        """The same between namespace hosts. `bed` holds options for scripts/testbeds/hosts;
+        `after` is a shell command that runs there once the job has ended."""
+        count = max(int(host[1:]) for host in hosts.split(","))
+        preload = ":".join(str(library) for library in self.build.yielding())
+        unset = {"OMPI_MCA_btl": None, "OMPI_MCA_pml": None, "OMPI_MCA_osc": None}
+        done = run_bounded(
+            [ROOT / "scripts/testbeds/hosts", "--hosts", count, "--timeout", timeout, *bed,
+             "sh", "-c", f'"$@"; status=$?; {after}; exit $status', "sh",
+             "launch", self.build.mpirun, hosts, "env", f"LD_PRELOAD={preload}",
+             self.build.program, "-i", self.save(program), "-o", "out.sko", *arguments],
+            timeout + 10, cwd=self.folder, env=self.build.environment({**unset, **(env or {})}))
+        if done.returncode == 77:
+            pytest.skip(done.stderr)
+        return read_run(done, self.folder / "out.sko")
+
+    def save(self, program):
+        if isinstance(program, Path):
+            return program
+        content = program.encode() if isinstance(program, str) else program
+        (self.folder / "test.ski").write_bytes(content)
+        return "test.ski"

@@ -30,6 +30,11 @@ struct trial {
     int64_t send_shift, recv_shift; /* those lower bounds: a region begins at send + send_shift */
     bool needs_numbers; /* the regions get valid numbers before each repetition, as other bytes are
                            slow */
+
+    struct link *link;      /* where a parameter is a PARAM_LAYER; see skampi/link.h */
+    const int *world_ranks; /* of the ranks of `comm`, which is how a link knows them */
+    bool warming_up;        /* this repetition will not count */
+    int64_t own_memory;     /* for `plan` to set: bytes that this rank takes beside the regions */
 };
 
 /* How much of the buffer a region needs. The root is the first PARAM_RANK. */
@@ -57,6 +62,11 @@ struct measurement {
     void (*teardown)(struct trial *t); /* on all ranks, if `setup` ran, however it ended */
     void (*verify)(struct trial *t);   /* local; after each repetition; see skampi/validate.h */
     void (*metrics)(struct trial *t, double seconds); /* on all ranks, with the point's time */
+
+    /* Over a layer: does rank a of `size` send to rank b? Without it, all pairs are connected. */
+    bool (*talks)(int a, int b, int size);
+    int wants_samples; /* so many, as far as two seconds and the file's own maximum allow */
+    bool off_network;  /* its bytes do not go from rank to rank, so it has no path */
 };
 
 #define NO_TIME (-1.0)
@@ -101,6 +111,9 @@ SKAMPI_API bool trial_all_ok(struct trial *t);
 
 /* Collective, from `setup`: samples another `run` by the point's own rules, and gives its time. */
 SKAMPI_API double trial_baseline(struct trial *t, double (*run)(struct trial *t));
+
+/* For `metrics`: the point's samples in rising order, in seconds. */
+SKAMPI_API const double *trial_sorted_samples(struct trial *t, size_t *count);
 
 /* Add to the point's record, from rank 0. A metric's name ends in its unit. */
 SKAMPI_API void trial_metric(struct trial *t, const char *name, double value);

@@ -31,6 +31,7 @@ enum param_kind {
     PARAM_COMM,       /* MPI_Comm */
     PARAM_INTS,       /* struct ints */
     PARAM_DATATYPES,  /* struct datatypes */
+    PARAM_LAYER,      /* const char *: the engine opens it as the trial's link */
 };
 
 struct ints {

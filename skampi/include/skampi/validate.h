@@ -18,6 +18,9 @@ struct piece {
 /* `here` holds what `there` held on rank `from` before the repetition. */
 SKAMPI_API void expect_copy(struct trial *t, struct piece here, int from, struct piece there);
 
+/* Writes out the bytes that `there` held on rank `from` before the repetition. */
+SKAMPI_API void original_bytes(struct trial *t, int from, struct piece there, char *out);
+
 /* Elements like those of the result, as they were before the repetition. */
 struct operand {
     int rank;

@@ -1,0 +1,93 @@
+/* MPI as a layer, so that one measurement shows what it adds to the wire beneath. */
+#include <limits.h>
+#include <skampi/driver.h>
+#include <skampi/settings.h>
+#include <string.h>
+
+struct mpi {
+    MPI_Comm comm; /* its tags are the flows */
+    struct transfer_queue sends, receives;
+};
+
+static MPI_Request *request_of(struct transfer *transfer)
+{
+    return (MPI_Request *)transfer->own.words;
+}
+
+static int mpi_open(struct link *link)
+{
+    struct mpi *mpi = link->state;
+    mpi->comm = skampi_copy_comm(link->comm);
+    MPI_Comm_set_errhandler(mpi->comm, MPI_ERRORS_RETURN);
+    return 0;
+}
+
+/* Requests that a failure left behind stay with the library. */
+static void mpi_close(struct link *link)
+{
+    MPI_Comm_free(&((struct mpi *)link->state)->comm);
+}
+
+static int explain(struct link *link, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, text, &length);
+    const char *last_line = strrchr(text, '\n');
+    return link_fail(link, "%s", last_line ? last_line + 1 : text);
+}
+
+static int mpi_post_send(struct link *link, struct transfer *send)
+{
+    struct mpi *mpi = link->state;
+    if (send->size > INT_MAX)
+        return link_fail(link, "a message must be smaller than 2 GiB");
+    transfer_push(&mpi->sends, send);
+    int code = MPI_Isend(send->data, (int)send->size, MPI_BYTE, send->peer, send->flow, mpi->comm,
+                         request_of(send));
+    return code == MPI_SUCCESS ? 0 : explain(link, code);
+}
+
+static int mpi_post_recv(struct link *link, struct transfer *receive)
+{
+    struct mpi *mpi = link->state;
+    transfer_push(&mpi->receives, receive);
+    int code = MPI_Irecv(receive->data, receive->size > INT_MAX ? INT_MAX : (int)receive->size,
+                         MPI_BYTE, receive->peer, receive->flow, mpi->comm, request_of(receive));
+    return code == MPI_SUCCESS ? 0 : explain(link, code);
+}
+
+/* Each test of an unfinished request polls the whole library, so those behind one in its flow are
+ * left for later. */
+static int test_all(struct link *link, struct transfer_queue *queue, bool receiving)
+{
+    struct transfer *previous = NULL;
+    for (struct transfer *at; (at = previous ? previous->next : queue->first);) {
+        int done = false, size;
+        MPI_Status status;
+        bool is_behind = previous && previous->peer == at->peer && previous->flow == at->flow;
+        int code = is_behind ? MPI_SUCCESS : MPI_Test(request_of(at), &done, &status);
+        if (code != MPI_SUCCESS)
+            return explain(link, code);
+        if (!done) {
+            previous = at;
+            continue;
+        }
+        if (receiving && MPI_Get_count(&status, MPI_BYTE, &size) == MPI_SUCCESS)
+            at->received = size;
+        transfer_take(queue, previous)->done = true;
+        link_moved(link);
+    }
+    return 0;
+}
+
+static int mpi_poll(struct link *link, bool may_block)
+{
+    struct mpi *mpi = link->state;
+    (void)may_block;
+    return test_all(link, &mpi->sends, false) || test_all(link, &mpi->receives, true) ? -1 : 0;
+}
+
+DRIVER(mpi, .doc = "MPI_Isend, MPI_Irecv and MPI_Test.", .state_size = sizeof(struct mpi),
+       .open = mpi_open, .close = mpi_close, .post_send = mpi_post_send, .post_recv = mpi_post_recv,
+       .poll = mpi_poll, .through_mpi = true);

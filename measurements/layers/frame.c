@@ -1,0 +1,38 @@
+#include "frame.h"
+
+const struct param link_params[] = { LAYER_PARAM, LINK_BYTES_PARAM, PARAM_END };
+
+void await_sends(struct trial *t, struct transfer *sends, int count)
+{
+    for (int i = 0; i < count; i++)
+        link_wait(t->link, &sends[i]);
+}
+
+void await_receives(struct trial *t, struct transfer *receives, int count)
+{
+    for (struct transfer *receive = receives; receive < receives + count; receive++)
+        if (link_wait(t->link, receive) == 0 && receive->received != receive->size)
+            trial_wrong_data(t, "a message that ended early", (int64_t)receive->received);
+}
+
+bool first_pair_talks(int a, int b, int size)
+{
+    (void)size;
+    return a == 0 && b == 1;
+}
+
+void hear_from_follower(struct trial *t, struct transfer *word)
+{
+    if (t->rank == 0) {
+        receive_from(t, word, 1, CONTROL_FLOW, NULL, 0);
+        link_wait(t->link, word);
+    } else {
+        send_to(t, word, 0, CONTROL_FLOW, NULL, 0);
+    }
+}
+
+void expect_bytes_from(struct trial *t, int rank, int64_t bytes)
+{
+    expect_copy(t, (struct piece){ RECV_REGION, 0, bytes, MPI_BYTE }, rank,
+                (struct piece){ SEND_REGION, 0, bytes, MPI_BYTE });
+}

@@ -1,0 +1,47 @@
+/* frame.h: what the measurements over a layer have in common. Ranks here are the communicator's. */
+#pragma once
+#include <skampi/link.h>
+#include <skampi/validate.h>
+
+struct link_args {
+    const char *layer;
+    int64_t bytes;
+    int window, segments;
+    double deadline;
+};
+
+#define LAYER_PARAM PARAM(struct link_args, layer, PARAM_LAYER, "such as \"tcp:if=eth0\"")
+#define LINK_BYTES_PARAM PARAM(struct link_args, bytes, PARAM_BYTES, "size of each message")
+
+extern const struct param link_params[]; /* those two */
+
+enum { CONTROL_FLOW, DATA_FLOW /* and above */ };
+
+static inline void send_to(struct trial *t, struct transfer *transfer, int rank, int flow,
+                           const void *data, int64_t size)
+{
+    link_send(t->link, transfer, t->world_ranks[rank], flow, data, size);
+}
+
+static inline void receive_from(struct trial *t, struct transfer *transfer, int rank, int flow,
+                                void *data, int64_t size)
+{
+    link_receive(t->link, transfer, t->world_ranks[rank], flow, data, size);
+}
+
+/* Waits for each. A message shorter than its receive is wrong data. */
+void await_sends(struct trial *t, struct transfer *sends, int count);
+void await_receives(struct trial *t, struct transfer *receives, int count);
+
+/* For `.talks`: ranks 0 and 1 alone. */
+bool first_pair_talks(int a, int b, int size);
+
+/* Rank 0 waits for a word from rank 1, which must await its send in the end. */
+void hear_from_follower(struct trial *t, struct transfer *word);
+
+/* The receive region begins with the first bytes of that rank's send region. */
+void expect_bytes_from(struct trial *t, int rank, int64_t bytes);
+
+#define FIRST_PAIR_FRAME                                                                           \
+    .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .talks = first_pair_talks,               \
+    .unsynchronised = true

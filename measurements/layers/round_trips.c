@@ -1,0 +1,86 @@
+/* A send is awaited only after the answer to it, since its acknowledgement may ride on that. */
+#include "frame.h"
+#include <math.h>
+
+static double time_round_trips(struct trial *t)
+{
+    struct transfer word, out = { .done = true }, in;
+    int64_t bytes = t->bytes;
+    if (t->rank > 1)
+        return NO_TIME;
+    if (t->rank == 0) {
+        hear_from_follower(t, &word);
+        trial_start(t);
+        for (int i = 0; i < t->batch; i++) {
+            link_wait(t->link, &out);
+            send_to(t, &out, 1, DATA_FLOW, t->send, bytes);
+            receive_from(t, &in, 1, DATA_FLOW, t->recv, bytes);
+            await_receives(t, &in, 1);
+        }
+        double seconds = trial_stop(t);
+        link_wait(t->link, &out);
+        return seconds;
+    }
+    hear_from_follower(t, &word);
+    for (int i = 0; i < t->batch; i++) {
+        receive_from(t, &in, 0, DATA_FLOW, t->recv, bytes);
+        await_receives(t, &in, 1);
+        link_wait(t->link, &out);
+        send_to(t, &out, 0, DATA_FLOW, t->send, bytes);
+    }
+    link_wait(t->link, &out);
+    link_wait(t->link, &word);
+    return NO_TIME;
+}
+
+static void verify_round_trip(struct trial *t)
+{
+    if (t->rank < 2)
+        expect_bytes_from(t, 1 - t->rank, t->bytes);
+}
+
+static void report_round_trip(struct trial *t, double seconds)
+{
+    trial_metric(t, "one_way_us", seconds / 2 * 1e6);
+    trial_metric(t, "bandwidth_MBps", 2.0 * t->bytes / seconds / 1e6);
+}
+
+MEASUREMENT(Link_Pingpong, .doc = "A whole round trip between ranks 0 and 1, over a layer.",
+            FIRST_PAIR_FRAME, .params = link_params, .run = time_round_trips,
+            .verify = verify_round_trip, .metrics = report_round_trip, .batched = true);
+
+/* By nearest rank, and only where a sample lies at or beyond it. */
+static void report_percentile(struct trial *t, const char *name, double share)
+{
+    size_t count;
+    const double *sorted = trial_sorted_samples(t, &count);
+    if (count * (1 - share) > 0.999)
+        trial_metric(t, name, sorted[(size_t)ceil(count * share - 1e-9) - 1] * 1e6);
+}
+
+static void report_jitter(struct trial *t, double seconds)
+{
+    size_t count, missed = 0;
+    const double *sorted = trial_sorted_samples(t, &count);
+    double deadline = ((const struct link_args *)t->args)->deadline;
+    (void)seconds;
+    while (missed < count && sorted[count - 1 - missed] > deadline)
+        missed++;
+    report_percentile(t, "p50_us", 0.5);
+    report_percentile(t, "p99_us", 0.99);
+    report_percentile(t, "p99.9_us", 0.999);
+    trial_metric(t, "max_us", sorted[count - 1] * 1e6);
+    trial_metric(t, "round_trips", (double)count);
+    trial_metric(t, "missed_deadlines", (double)missed);
+    trial_metric(t, "missed_percent", 100.0 * missed / count);
+}
+
+static const struct param jitter_params[] = {
+    LAYER_PARAM, LINK_BYTES_PARAM,
+    PARAM(struct link_args, deadline, PARAM_AMOUNT, "seconds that a round trip may take"), PARAM_END
+};
+
+MEASUREMENT(Link_Jitter,
+            .doc = "Up to 10,000 single round trips: p50, p99, p99.9, maximum, missed deadlines.",
+            FIRST_PAIR_FRAME, .params = jitter_params, .run = time_round_trips,
+            .verify = verify_round_trip, .metrics = report_jitter, .wants_samples = 10000);

@@ -1,0 +1,123 @@
+/* A window of messages in flight, closed by a word from the receiver. The time is one message's. */
+#include "frame.h"
+#include <time.h>
+
+enum { MAX_WINDOW = 1 << 16, CHECKED_BYTES = 16 << 20 };
+
+struct kind {
+    struct variant id;
+    bool both_ways;
+};
+
+struct stream {
+    struct transfer *sends, *receives;
+    int send_count, receive_count;
+    int places; /* in the regions: one, as in OSU, unless the data is checked */
+    double cpu_seconds, messages;
+};
+
+static void plan_stream(struct trial *t)
+{
+    const struct link_args *a = t->args;
+    bool both_ways = ((const struct kind *)t->variant)->both_ways;
+    if (a->window > MAX_WINDOW) {
+        trial_reject(t, "window must be at most %d, not %d", MAX_WINDOW, a->window);
+        return;
+    }
+    struct stream *s = t->state = trial_alloc(t, 1, sizeof *s);
+    s->send_count = t->rank == 0 || (t->rank == 1 && both_ways) ? a->window : 0;
+    s->receive_count = t->rank == 1 || (t->rank == 0 && both_ways) ? a->window : 0;
+    s->sends = trial_alloc(t, s->send_count, sizeof *s->sends);
+    s->receives = trial_alloc(t, s->receive_count, sizeof *s->receives);
+    int64_t fitting = t->validating && t->bytes ? CHECKED_BYTES / t->bytes : 1;
+    s->places = fitting < 1 ? 1 : fitting < a->window ? (int)fitting : a->window;
+    t->send_bytes = t->recv_bytes = size_times(t->bytes, s->places);
+}
+
+/* Of all threads, and of the kernel on their behalf. */
+static double cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static void post_receives(struct trial *t, struct stream *s)
+{
+    for (int i = 0; i < s->receive_count; i++)
+        receive_from(t, &s->receives[i], 1 - t->rank, DATA_FLOW, t->recv + i % s->places * t->bytes,
+                     t->bytes);
+}
+
+static double time_stream(struct trial *t)
+{
+    const struct link_args *a = t->args;
+    struct stream *s = t->state;
+    struct transfer word;
+    if (t->rank > 1)
+        return NO_TIME;
+    post_receives(t, s);
+    hear_from_follower(t, &word);
+    double cpu_before = cpu_seconds();
+    trial_start(t);
+    for (int left = t->batch; left-- > 0;) {
+        for (int i = 0; i < s->send_count; i++)
+            send_to(t, &s->sends[i], 1 - t->rank, DATA_FLOW, t->send + i % s->places * t->bytes,
+                    t->bytes);
+        await_receives(t, s->receives, s->receive_count);
+        if (left)
+            post_receives(t, s);
+        link_wait(t->link, &word);
+        hear_from_follower(t, &word);
+        await_sends(t, s->sends, s->send_count);
+    }
+    double seconds = trial_stop(t);
+    if (!t->warming_up) {
+        s->cpu_seconds += cpu_seconds() - cpu_before;
+        s->messages += (double)t->batch * a->window;
+    }
+    link_wait(t->link, &word);
+    return t->rank == 0 ? seconds / a->window : NO_TIME;
+}
+
+static void verify_stream(struct trial *t)
+{
+    const struct stream *s = t->state;
+    if (s->receive_count)
+        expect_bytes_from(t, 1 - t->rank, t->recv_bytes);
+}
+
+static void report_stream(struct trial *t, double seconds)
+{
+    const struct stream *s = t->state;
+    double ways = ((const struct kind *)t->variant)->both_ways ? 2 : 1;
+    double own = t->rank < 2 ? s->cpu_seconds * 1e9 / (s->messages * ways * t->bytes) : 0;
+    if (t->rank == 1)
+        PMPI_Send(&own, 1, MPI_DOUBLE, 0, 0, t->comm);
+    if (t->rank > 0)
+        return;
+    double followers;
+    PMPI_Recv(&followers, 1, MPI_DOUBLE, 1, 0, t->comm, MPI_STATUS_IGNORE);
+    trial_metric(t, "bandwidth_MBps", ways * t->bytes / seconds / 1e6);
+    trial_metric(t, "messages_per_s", ways / seconds);
+    if (t->bytes) {
+        trial_metric(t, "rank0_cpu_ns_per_byte", own);
+        trial_metric(t, "rank1_cpu_ns_per_byte", followers);
+    }
+}
+
+static const struct param stream_params[] = {
+    LAYER_PARAM, LINK_BYTES_PARAM,
+    PARAM(struct link_args, window, PARAM_POSITIVE, "messages in flight"), PARAM_END
+};
+
+static const struct kind streams[] = {
+    { { "Link_Stream",
+        "Bandwidth, rate and CPU time from rank 0 to 1; the time is one message's." },
+      .both_ways = false },
+    { { "Link_Stream_bidirectional", "Both directions at once; the rates are their sum." },
+      .both_ways = true },
+};
+
+FAMILY(streams, FIRST_PAIR_FRAME, .params = stream_params, .plan = plan_stream, .run = time_stream,
+       .verify = verify_stream, .metrics = report_stream, .batched = true);

@@ -1,0 +1,69 @@
+/* end.h: the engine's side of a link, shared by the files of this folder. */
+#pragma once
+#include "base/layer_name.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include <skampi/driver.h>
+
+/* In rising order of weight, where ranks differ. */
+enum link_health { LINK_WELL, LINK_LACKING, LINK_BEREFT, LINK_FAILED };
+
+/* What a link shares with all that it owns. */
+struct stack {
+    enum link_health health;
+    struct error error;
+    bool agreed; /* every rank has this error */
+    uint64_t activity;
+    struct link_note {
+        char *name, *text;
+    } * notes;
+    size_t note_count;
+};
+
+struct end {
+    struct link link; /* first, so that each converts to the other */
+    struct stack *stack;
+    struct driver driver; /* with the engine's calls where it has none */
+    char *text;
+    struct layer_name name;
+    int depth;
+    bool opened; /* so the driver must close it */
+    struct arena arena;
+    int *slots; /* by world rank; -1 for no peer */
+    struct text *offers;
+    struct end **owned;
+    size_t owned_count;
+
+    struct inbox *inboxes; /* flows.c */
+    size_t early_bytes;
+    struct framer *framers; /* framing.c */
+};
+
+static inline struct end *end_of(const struct link *link)
+{
+    return (struct end *)link;
+}
+
+/* In open.c. The end must be closed, however these went. */
+struct end *end_check(struct stack *stack, const char *layer);
+struct end *end_open(struct stack *stack, const char *layer, const int *peers, int peer_count);
+void end_close(struct end *end);
+void stack_free(struct stack *stack);
+
+/* In failure.c: ends the link with this error, in the name of its layer. */
+int end_with_error(struct end *end, enum link_health health, const struct error *why);
+
+/* In options.c: finds the driver, and checks the name against it. */
+int end_read_name(struct end *end);
+
+/* In transfers.c. A barrier over `count` world ranks (all, if NULL) that keeps the link moving:
+ * a peer may still need an acknowledgement, or a relay. */
+void end_linger(struct end *end, const int *ranks, int count, int place);
+
+/* In flows.c. */
+void flows_start(struct end *end);
+int flows_post_recv(struct link *link, struct transfer *receive);
+void flows_finish(struct end *end);
+
+/* In framing.c. */
+void framing_start(struct end *end);

@@ -1,0 +1,228 @@
+/* Proof of path: rank 0 sends a probe to one other rank, on another node if there is one, and reads
+ * its devices' counters around it. */
+#include "base/table.h"
+#include "engine/agree.h"
+#include "engine/fabric.h"
+#include "engine/link/layer.h"
+#include "engine/path_verdict.h"
+#include "engine/trial.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PIECE = 512 << 10,
+    PIECES = 8,
+    PROBE_FLOW = LINK_FLOWS - 1,
+    LONGEST_QUIET = 20 * MILLISECOND,
+    /* Some adapters bring their counters up to date only every two seconds. */
+    LAZY_STEP = 50 * MILLISECOND,
+    LAZY_STEPS = 44,
+};
+
+static struct table known; /* from a communicator and layer to a place in `paths` */
+static char **paths;
+static size_t path_count;
+
+struct probe {
+    struct point *point;
+    int partner;
+    bool same_host, through_mpi;
+    char *data;
+    struct devices devices;
+    int64_t *before;
+    struct reading *readings;
+};
+
+static void move(const struct probe *probe, bool sending, int size)
+{
+    const struct trial *t = &probe->point->trial;
+    int peer = t->rank == 0 ? probe->partner : 0;
+    struct transfer transfer;
+    MPI_Request request;
+    if (t->link && sending)
+        link_send(t->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    else if (t->link)
+        link_receive(t->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    else if (sending)
+        PMPI_Isend(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
+    else
+        PMPI_Irecv(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
+    if (t->link)
+        link_wait(t->link, &transfer);
+    else
+        await(&request);
+}
+
+/* The answer shows that all has left the sender. */
+static void exchange(const struct probe *probe)
+{
+    bool leads = probe->point->trial.rank == 0;
+    for (int i = 0; i < PIECES; i++)
+        move(probe, leads, PIECE);
+    move(probe, !leads, 0);
+}
+
+static double share_sent(const struct probe *probe, size_t i)
+{
+    int64_t now = device_sent_bytes(&probe->devices.items[i]);
+    return now < 0 || probe->before[i] < 0 ? -1 : (double)(now - probe->before[i]) / PIECE / PIECES;
+}
+
+/* Returns how long the probe took. */
+static int64_t exchange_and_count(struct probe *probe)
+{
+    probe->devices = devices_find();
+    size_t count = probe->devices.count;
+    probe->before = trial_alloc(&probe->point->trial, count, sizeof *probe->before);
+    probe->readings = trial_alloc(&probe->point->trial, count, sizeof *probe->readings);
+    int64_t start = skampi_now();
+    for (size_t i = 0; i < count; i++)
+        probe->before[i] = device_sent_bytes(&probe->devices.items[i]);
+    exchange(probe);
+    for (size_t i = 0; i < count; i++)
+        probe->readings[i] = (struct reading){ &probe->devices.items[i], share_sent(probe, i), 0 };
+    return skampi_now() - start;
+}
+
+static void count_other_traffic(struct probe *probe, int64_t probe_time)
+{
+    int64_t quiet = probe_time < LONGEST_QUIET ? probe_time : LONGEST_QUIET;
+    for (size_t i = 0; i < probe->devices.count; i++)
+        probe->readings[i].after = share_sent(probe, i);
+    clock_sleep(quiet);
+    for (size_t i = 0; i < probe->devices.count; i++)
+        probe->readings[i].after =
+            (share_sent(probe, i) - probe->readings[i].after) * (double)probe_time / (double)quiet;
+}
+
+/* An adapter need not count what it turns round inside. */
+static bool may_hide_in_adapter(const struct probe *probe)
+{
+    if (probe->through_mpi)
+        return fabric.request && !fabric.in_memory && fabric.kind >= DEVICE_IB;
+    return !layer_driver()->in_memory &&
+           (devices_main(&probe->devices, DEVICE_IB) || devices_main(&probe->devices, DEVICE_ROCE));
+}
+
+static bool counts_for_fabric(const struct probe *probe, const struct device *device)
+{
+    bool turns_round = probe->same_host && fabric.kind < DEVICE_IB; /* the kernel does that */
+    return strcmp(device->name, fabric.device) == 0 ||
+           (turns_round && device->kind == DEVICE_LOOPBACK);
+}
+
+static bool fabric_sent_too_little(const struct probe *probe, int patience)
+{
+    for (;; clock_sleep(LAZY_STEP)) {
+        double total = 0;
+        for (size_t i = 0; i < probe->devices.count; i++) {
+            double share = share_sent(probe, i);
+            if (counts_for_fabric(probe, &probe->devices.items[i]))
+                total += share < 0 ? 1 : share;
+        }
+        if (total >= NEARLY_ALL || patience-- == 0)
+            return total < NEARLY_ALL;
+    }
+}
+
+static bool contradicts_fabric(const struct probe *probe, unsigned carriers, bool in_memory)
+{
+    if (fabric.in_memory)
+        return carriers;
+    unsigned allowed = 1U << fabric.kind;
+    if (probe->same_host && fabric.kind < DEVICE_IB)
+        allowed |= 1U << DEVICE_LOOPBACK;
+    if (carriers & ~allowed)
+        return true;
+    if (!carriers && probe->same_host && may_hide_in_adapter(probe))
+        return false;
+    return fabric_sent_too_little(probe, carriers || in_memory ? 0 : LAZY_STEPS);
+}
+
+static void judge(struct probe *probe, int64_t probe_time, struct text *path)
+{
+    struct trial *t = &probe->point->trial;
+    bool still = is_all_still(probe->readings, probe->devices.count);
+    if (!still)
+        count_other_traffic(probe, probe_time);
+    unsigned carriers = name_carriers(probe->readings, probe->devices.count, path);
+    bool in_memory = still && probe->same_host && !may_hide_in_adapter(probe);
+    if (!carriers)
+        text_add(path, in_memory ? "shm" : "unknown");
+    if (!probe->through_mpi || !fabric.request || !contradicts_fabric(probe, carriers, in_memory))
+        return;
+    trial_fail(t, "--fabric %s was asked for, but MPI's bytes to rank %d went %s %s",
+               fabric.request, probe->partner, carriers || in_memory ? "through" : "past",
+               carriers || in_memory ? text_string(path) : fabric.device);
+    if (fabric.kept.length)
+        trial_hint(t, "your own setting was kept: %s", text_string(&fabric.kept));
+    trial_hint(t, "this MPI library may lack that transport; choose it by the library's own "
+                  "settings, which --fabric then verifies");
+}
+
+static int choose_partner(const struct point *point, const int *members)
+{
+    bool (*talks)(int, int, int) = point->measurement->talks;
+    int size = point->trial.size;
+    int64_t chosen = 0;
+    for (int other = 1; other < size && point->trial.rank == 0; other++) {
+        bool is_better =
+            !chosen || (world_is_on_node(members[chosen]) && !world_is_on_node(members[other]));
+        if (is_better && (!talks || talks(0, other, size) || talks(other, 0, size)))
+            chosen = other;
+    }
+    agree_on_max(point->trial.comm, &chosen, 1);
+    return (int)chosen;
+}
+
+static void find_path(struct point *point, const int *members, struct text *path)
+{
+    struct trial *t = &point->trial;
+    struct probe probe = { .point = point,
+                           .partner = choose_partner(point, members),
+                           .through_mpi = !t->link || layer_driver()->through_mpi };
+    probe.same_host = world_is_on_node(members[probe.partner]);
+    bool takes_part = probe.partner && (t->rank == 0 || t->rank == probe.partner);
+    int64_t probe_time = 0;
+    if (takes_part) {
+        probe.data = trial_alloc(t, PIECE, 1);
+        if (t->link)
+            link_pin(t->link, probe.data, PIECE);
+        if (t->rank == 0)
+            probe_time = exchange_and_count(&probe);
+        else
+            exchange(&probe);
+    }
+    if (t->link)
+        layer_settle(point);
+    if (t->link && takes_part)
+        link_unpin(t->link, probe.data);
+    if (takes_part && t->rank == 0 && point->status == POINT_OK)
+        judge(&probe, probe_time > 0 ? probe_time : 1, path);
+    devices_free(&probe.devices);
+}
+
+bool point_prove_path(struct point *point)
+{
+    struct trial *t = &point->trial;
+    if (t->size == 1 || point->measurement->off_network || SIMULATED)
+        return true;
+    int *members = world_ranks_of(t->comm);
+    struct text key = { 0 }, path = { 0 };
+    text_format(&key, "%" PRIx64 " %" PRIxPTR " %s", hash_bytes(0, members, t->size * sizeof(int)),
+                (uintptr_t)point->measurement->talks, t->link ? layer_text() : "");
+    int place = table_get(&known, text_string(&key));
+    if (place == TABLE_ABSENT) {
+        find_path(point, members, &path);
+        place = (int)APPEND(paths, path_count, copy_string(text_string(&path)));
+        table_put(&known, copy_string(text_string(&key)), place);
+        point_agree(point, NULL, 0);
+    }
+    point->result->path = *paths[place] ? paths[place] : NULL;
+    text_free(&key);
+    text_free(&path);
+    free(members);
+    return point->status == POINT_OK;
+}

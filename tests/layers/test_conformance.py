@@ -1,0 +1,23 @@
+"""The built-in layers keep the promises of skampi/link.h."""
+import layers
+import pytest
+
+LAYERS = ["mpi", "shm", "tcp", "tcp:wait=block,if=lo"]
+
+
+def test_two_ranks_conform(skampi, build):
+    run = skampi(layers.suite(LAYERS, seeds=(1, 2, 3)), "--validate", *layers.plugin(build))
+    layers.assert_conforms(run, LAYERS)
+
+
+@pytest.mark.parametrize("ranks, comm", [(5, "MPI_COMM_WORLD"), (4, "comm_from_to(1, 4)")])
+def test_several_ranks_conform(skampi, build, ranks, comm):
+    run = skampi(layers.suite(LAYERS, "300kb", comm=comm), "--validate", *layers.plugin(build),
+                 ranks=ranks)
+    layers.assert_conforms(run, LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS[:3])
+@pytest.mark.parametrize("name", ["Peer_stops", "Peer_dies", "Peer_overflows"])
+def test_a_failing_peer_ends_the_run(skampi, build, layer, name):
+    layers.assert_survives(skampi(layers.mishap(name, layer), *layers.plugin(build)), name)

@@ -1,0 +1,57 @@
+"""The conformance suite for layers: parameter files for tests/layers/conformance.c, and checks."""
+import re
+
+import pytest
+from launching import BRIEF, block
+
+SCENES = ["sizes", "flows", "flood", "both_ways", "random"]
+CALLS = ["Link_Pingpong(layer, 1000)", "Link_Stream(layer, 70000, 5)",
+         "Link_Stream_bidirectional(layer, 1000, 5)", "Link_Jitter(layer, 8, 0.001)",
+         "Link_Barrier(layer)", "Link_Bcast(layer, 70000)", "Link_Allreduce(layer, 1001)",
+         "Link_Alltoall(layer, 1000)", "Link_Register(layer, 70000)"]
+
+
+def plugin(build):
+    return "--plugin", build.compile("tests/layers/conformance.c")
+
+
+def over(layers, calls, comm="MPI_COMM_WORLD"):
+    """A block for each layer."""
+    measures = "\n".join(f"measure {comm} : {call}" for call in calls)
+    return "".join(block(f'for layer in ["{layer}"] do\n{measures}\nod', layer) for layer in layers)
+
+
+def suite(layers, largest="64mb", seeds=(1,), comm="MPI_COMM_WORLD"):
+    """Every scene and every measurement; to be run with the plug-in and --validate."""
+    scenes = [f"Conform_{scene}(layer, {largest}, {seed})" for scene in SCENES
+              for seed in (seeds if scene == "random" else seeds[:1])]
+    return BRIEF + over(layers, scenes + CALLS, comm)
+
+
+def assert_conforms(run, layers):
+    for layer in layers:
+        points = [point for point in run.ok().points if point["block"] == layer]
+        assert len(points) >= len(SCENES) + len(CALLS)
+        assert [point for point in points if point["status"] == "skipped"] == []
+
+
+def mishap(name, layer, comm="MPI_COMM_WORLD"):
+    """Peer_stops, Peer_dies or Peer_overflows, after a good point; the layer waits one second."""
+    brief = re.sub(r"^([^:(]*):?", lambda m: f"{m[1]}:timeout=1" + "," * (":" in m[0]), layer)
+    return BRIEF + over([brief], ["Link_Pingpong(layer, 8)", f"{name}(layer, 0, 0)"], comm)
+
+
+def assert_survives(run, name):
+    assert run.points[0]["status"] in ("ok", "unconverged")
+    if name == "Peer_dies":  # the launcher ends the job
+        assert run.returncode != 0 and len(run.points) <= 2
+        return
+    assert run.returncode == 22 and all(point["status"] == "failed" for point in run.points[1:])
+    assert run.stderr.count(": error: ") == 1 and 'block "' in run.stderr
+    assert ("lost rank" in run.stderr) == (name == "Peer_stops"), run.stderr
+
+
+def skip_unless_built(skampi, layer):
+    name = re.match(r"[\w-]+", layer)[0]
+    if "left out of this build" in skampi.command("--list", name, ranks=0).stdout:
+        pytest.skip(f"{name} is left out of this build")
