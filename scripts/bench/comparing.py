@@ -17,6 +17,7 @@ from typing import Any, Callable, NamedTuple, Optional, Sequence
 
 BUILD = Path(os.environ.get("SKAMPI_BUILD", "build")).absolute()
 MPICC, MPIRUN = os.environ.get("MPICC", "mpicc"), os.environ.get("MPIRUN", "mpirun")
+HOSTS = Path(__file__).parents[1] / "testbeds/hosts"
 SAME_STATE = 1.3  # the states of the cache-line probe lie a factor of two or more apart
 
 Point = dict[str, Any]
@@ -38,19 +39,25 @@ class Ratio(NamedTuple):
         return f"{self.ours / self.theirs:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
 
-def launch(*command: object, ranks: int = 2) -> str:
-    words = [*shlex.split(MPIRUN), "--bind-to", "core", "-n", str(ranks), *map(str, command)]
+def launch(*command: object, ranks: int = 2, bed: Optional[Sequence[str]] = None) -> str:
+    """With `bed`, the options of scripts/testbeds/hosts, each rank gets a host of its own."""
+    words = [*shlex.split(MPIRUN), "--bind-to", "core", "-n", str(ranks)]
+    if bed is not None:
+        hosts = ",".join(f"h{n + 1}" for n in range(ranks))
+        words = [str(HOSTS), "--hosts", str(ranks), *bed, "launch", MPIRUN, hosts]
+    words += map(str, command)
     root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     return subprocess.run(words, check=True, timeout=300, stdout=subprocess.PIPE, text=True,
                           stdin=subprocess.DEVNULL, env={**root, **os.environ}).stdout
 
 
-def run_skampi(program: str, *options: str, ranks: int = 2) -> list[Point]:
+def run_skampi(program: str, *options: str, ranks: int = 2,
+               bed: Optional[Sequence[str]] = None) -> list[Point]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "bench.ski").write_text(program, encoding="utf-8")
         launch(BUILD / "bin/skampi", "-i", folder / "bench.ski", "-o", folder / "run.sko",
-               "--quiet", *options, ranks=ranks)
+               "--quiet", *options, ranks=ranks, bed=bed)
         lines = (folder / "run.jsonl").read_text(encoding="utf-8").splitlines()
     return [record for record in map(json.loads, lines) if record["type"] == "point"]
 
