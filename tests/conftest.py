@@ -2,6 +2,7 @@
 import os
 
 import pytest
+from guest import Guest
 from launching import Build, Skampi
 
 BUILDS = [Build(folder) for folder in os.environ.get("SKAMPI_BUILDS", "build").split()]
@@ -21,3 +22,14 @@ def skampi(build, tmp_path):
 def scripted(build):
     """The options that load tests/support/scripted.c."""
     return "--plugin", build.compile("tests/support/scripted.c")
+
+
+@pytest.fixture(scope="session")
+def booted_guest(request, tmp_path_factory):
+    return Guest(request.session.items, tmp_path_factory.mktemp("guest"))
+
+
+@pytest.fixture
+def in_guest(booted_guest, job, build):
+    """The outcome of a job on Soft-RoCE; see tests/support/guest.py."""
+    return booted_guest.result(job, build)

@@ -1,0 +1,120 @@
+"""Launches of skampi on Soft-RoCE. All that the selected tests ask for share one guest.
+
+    @guest.jobs(small=guest.Job(PROGRAM, ["--validate"]), large=guest.Job(...))
+    def test_something(in_guest):
+        assert in_guest.ok().points and in_guest.packets > 100
+
+Such a test runs for each job and each build; for a sanitized build only if it is marked long.
+Tests that name the same Job object share its launch.
+"""
+import os
+import re
+import shlex
+import subprocess
+from dataclasses import dataclass, field
+
+import layers
+import pytest
+from launching import ROOT, Run, Skampi, read_run, run_bounded
+
+# MPI keeps off the device, so that its counters speak of the layer alone ...
+SHARED_MEMORY = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_osc": "sm", "UCX_TLS": "posix,self"}
+# ... unless a job has this in its env, as those with --fabric must.
+ANY_NETWORK = dict.fromkeys([*SHARED_MEMORY, "OMPI_MCA_pml"])
+
+
+@dataclass(eq=False)
+class Job:
+    program: str                                    # the parameter file's text
+    arguments: list = field(default_factory=list)   # the conformance plug-in is always loaded
+    ranks: int = 2
+    env: dict = field(default_factory=dict)         # None unsets
+    before: str = ""    # shell commands, in the subshell that then launches
+    prefix: str = ""    # shell words before the launcher, such as setpriv's
+    after: str = ""     # shell commands that undo `before`; their output joins stdout
+    only: str = ""      # "openmpi" or "mpich": outside long tests one MPI will do, this if built
+    timeout: int = 100
+
+
+@dataclass
+class GuestRun(Run):
+    counters: dict  # by how much each of rxe0's hw_counters grew
+    seconds: int
+
+    @property
+    def packets(self):
+        return self.counters["sent_pkts"]
+
+
+def jobs(**named):
+    return pytest.mark.parametrize("job", named.values(), ids=list(named))
+
+
+def script_for(job, build, folder):
+    env = build.environment({**SHARED_MEMORY, **job.env})
+    settings = [f"-u{name}" for name in os.environ.keys() | job.env.keys() if name not in env]
+    settings += [f"{name}={value}" for name, value in env.items() if os.environ.get(name) != value]
+    preload = ":".join(str(library) for library in build.yielding() if job.ranks > 2)
+    words = ["env", *settings, "timeout", "-k", 5, job.timeout, build.mpirun, "--bind-to", "none",
+             "-n", job.ranks, "env", f"LD_PRELOAD={preload}", build.program,
+             "-i", Skampi(build, folder).save(job.program), "-o", "out.sko",
+             *layers.plugin(build), *job.arguments]
+    counters = "grep -r . /sys/class/infiniband/rxe0/ports/1/hw_counters"
+    return f"""cd {shlex.quote(str(folder))}; {counters} >before; SECONDS=0
+        ({job.before}
+         {job.prefix} {shlex.join(map(str, words))}; status=$?
+         {job.after}
+         exit $status) >stdout 2>stderr
+        result="$? $SECONDS"; {counters} >after; echo $result >status\n"""
+
+
+def read_job(folder):
+    def text(name):
+        return (folder / name).read_text(errors="replace")
+
+    def counters(name):
+        return {key: int(value) for key, value in re.findall(r"(\w+):(\d+)", text(name))}
+
+    status, seconds = map(int, text("status").split())
+    done = subprocess.CompletedProcess([], status, text("stdout"), text("stderr"))
+    assert status != 124, f"still running after {seconds} s\n{done.stderr}"
+    assert not re.search(r"ERROR: \w+Sanitizer|runtime error:", done.stderr), done.stderr
+    grown = {key: value - counters("before")[key] for key, value in counters("after").items()}
+    return GuestRun(**vars(read_run(done, folder / "out.sko")), counters=grown, seconds=seconds)
+
+
+class Guest:
+    """Boots once, and runs what the session's tests will ask for."""
+
+    def __init__(self, items, folder):
+        asked = [(item.callspec.params["job"], item.callspec.params["build"],
+                  item.get_closest_marker("long"))
+                 for item in items if "in_guest" in getattr(item, "fixturenames", ())]
+        for _, build, _ in asked:
+            if not hasattr(build, "scratch"):
+                (folder / build.name).mkdir()
+                build.load(folder / build.name)
+        self.folders = {}
+        for job, build, long in asked:
+            plain = [other for same, other, _ in asked if same is job and not other.sanitized]
+            chosen = [other for other in plain if other.is_open_mpi == (job.only == "openmpi")]
+            if long or build in ((chosen or plain)[:1] if job.only else plain):
+                self.folders.setdefault((job, build), folder / f"job{len(self.folders)}")
+        self.done = self.boot(folder) if self.folders else None
+
+    def boot(self, folder):
+        with open(folder / "jobs", "w") as script:
+            for (job, build), place in self.folders.items():
+                place.mkdir()
+                script.write(script_for(job, build, place))
+        seconds = 120 + sum(job.timeout for job, _ in self.folders)
+        return run_bounded([ROOT / "scripts/testbeds/guest", "--timeout", seconds, "bash", "jobs"],
+                           seconds + 300, cwd=folder)
+
+    def result(self, job, build):
+        if (job, build) not in self.folders:
+            pytest.skip("the guest is slow, and runs this under another build")
+        if self.done.returncode == 77:
+            pytest.skip(self.done.stderr)
+        assert (self.folders[job, build] / "status").exists(), self.done.stderr
+        return read_job(self.folders[job, build])
