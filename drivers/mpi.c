@@ -22,10 +22,17 @@ static int mpi_open(struct link *link)
     return 0;
 }
 
-/* Requests that a failure left behind stay with the library. */
+/* An owner's receives that are still posted could take the messages of a later communicator.
+ * Requests that a failure left behind stay with the library. */
 static void mpi_close(struct link *link)
 {
-    MPI_Comm_free(&((struct mpi *)link->state)->comm);
+    struct mpi *mpi = link->state;
+    bool is_sound = link_poll(link, false) == 0;
+    for (struct transfer *at = mpi->receives.first; is_sound && at; at = at->next) {
+        MPI_Cancel(request_of(at));
+        MPI_Wait(request_of(at), MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&mpi->comm);
 }
 
 static int explain(struct link *link, int code)
