@@ -142,3 +142,8 @@ void end_linger(struct end *end, const int *ranks, int count, int place)
         serve_until(end, &out, 1);
     }
 }
+
+void link_linger(struct link *link)
+{
+    end_linger(end_of(link), NULL, link->size, link->rank);
+}

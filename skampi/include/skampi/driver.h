@@ -131,10 +131,12 @@ SKAMPI_API bool link_expects(const struct link *, int slot, int flow);
 
 /* For drivers that own others. Opening is collective, over the given world ranks, each of which
  * must name this one too; NULL on all ranks if it fails. The engine closes what was opened, before
- * its owner. An inner link's failure is its owner's. */
+ * its owner, who may leave receives posted. An inner link's failure is its owner's. */
 SKAMPI_API int link_check_inner(struct link *, const char *layer);
 SKAMPI_API struct link *link_open_inner(struct link *, const char *layer, const int *peers,
                                         int peer_count);
+/* Collective: polls until every world rank has come here, as a gateway must while others talk. */
+SKAMPI_API void link_linger(struct link *);
 
 /* Transfers in the order of their coming. A zeroed struct is empty. */
 struct transfer_queue {
