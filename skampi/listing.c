@@ -131,6 +131,18 @@ static size_t list_layers(const char *pattern)
     return count;
 }
 
+static size_t list_strategies(const char *pattern)
+{
+    size_t count = 0;
+    const struct strategy *strategy;
+    for (size_t i = 0; (strategy = skampi_strategy(i)); i++)
+        if (fnmatch(pattern, strategy->name, FNM_CASEFOLD) == 0 ||
+            fnmatch(pattern, "sched", FNM_CASEFOLD) == 0)
+            printf("%s  %s\n      %s\n", count++ ? "" : "\nStrategies of sched\n", strategy->name,
+                   strategy->doc);
+    return count;
+}
+
 int catalogue_list(const struct library *library, const char *pattern, struct error *error)
 {
     const struct signature *named = library_find(library, pattern);
@@ -144,6 +156,7 @@ int catalogue_list(const struct library *library, const char *pattern, struct er
     }
     free(chosen);
     count += list_layers(pattern);
+    count += list_strategies(pattern);
     if (count + list_backends(pattern))
         return 0;
     fail(error, EXIT_OPTION, NOWHERE, "no function matches '%s'", pattern);

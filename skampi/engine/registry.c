@@ -126,6 +126,25 @@ const struct driver *registry_driver(const char *name, struct error *error)
     return error->code ? NULL : find_driver(name);
 }
 
+void skampi_add_strategy(struct origin origin, const struct strategy *strategy)
+{
+    struct strategy s = { 0 };
+    if (!is_compatible(origin, sizeof s))
+        return;
+    memcpy(&s, strategy, origin.description_size);
+    if (!s.doc || !s.pack)
+        fail(&refusal, EXIT_OPTION, NOWHERE, "%s needs .doc and .pack", s.name);
+    for (size_t i = 0; i < all.strategy_count; i++)
+        if (strcmp(all.strategies[i].name, s.name) == 0)
+            fail(&refusal, EXIT_OPTION, NOWHERE, "there is a strategy %s already", s.name);
+    APPEND(all.strategies, all.strategy_count, s);
+}
+
+const struct strategy *skampi_strategy(size_t index)
+{
+    return index < all.strategy_count ? &all.strategies[index] : NULL;
+}
+
 void skampi_add_alias(const char *alias, const char *name)
 {
     APPEND(all.aliases, all.alias_count, (struct alias){ alias, name });

@@ -5,6 +5,7 @@
 #include <skampi/driver.h>
 #include <skampi/function.h>
 #include <skampi/measurement.h>
+#include <skampi/strategy.h>
 
 struct entry {
     const char *file; /* of its source; it orders the reference */
@@ -28,6 +29,8 @@ struct registry {
     size_t backend_count;
     struct driver *drivers; /* these move whenever one is loaded */
     size_t driver_count;
+    struct strategy *strategies;
+    size_t strategy_count;
 };
 
 const struct registry *registry(void);
