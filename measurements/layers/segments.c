@@ -1,0 +1,106 @@
+/* NewMadeleine's experiments: a round trip of separate segments, each on a flow of its own. All are
+ * posted before the first wait, so a layer that schedules can see them together. */
+#include "frame.h"
+
+enum { MAX_SEGMENTS = LINK_FLOWS - DATA_FLOW, SMALL_BLOCK = 64, LARGE_BLOCK = 256 << 10 };
+
+struct segments {
+    int count;
+    int64_t sizes[2]; /* of the even ones, and of the odd */
+    struct transfer *sends, *receives;
+};
+
+static void plan(struct trial *t, int64_t even, int64_t odd)
+{
+    int count = ((const struct link_args *)t->args)->segments;
+    if (count > MAX_SEGMENTS) {
+        trial_reject(t, "segments must be at most %d, not %d", MAX_SEGMENTS, count);
+        return;
+    }
+    struct segments *s = t->state = trial_alloc(t, 1, sizeof *s);
+    *s = (struct segments){ count,
+                            { even, odd },
+                            trial_alloc(t, count, sizeof *s->sends),
+                            trial_alloc(t, count, sizeof *s->receives) };
+    for (int i = 0; i < count; i++)
+        s->sends[i].done = true;
+    t->send_bytes = t->recv_bytes = size_times(even, count) + (odd - even) * (count / 2);
+}
+
+static void plan_equal(struct trial *t)
+{
+    plan(t, t->bytes, t->bytes);
+}
+
+static void plan_alternating(struct trial *t)
+{
+    plan(t, SMALL_BLOCK, LARGE_BLOCK);
+    t->bytes = t->send_bytes;
+}
+
+static void send_all(struct trial *t, struct segments *s)
+{
+    await_sends(t, s->sends, s->count);
+    const char *data = t->send;
+    for (int i = 0; i < s->count; data += s->sizes[i++ % 2])
+        send_to(t, &s->sends[i], 1 - t->rank, DATA_FLOW + i, data, s->sizes[i % 2]);
+}
+
+static void receive_all(struct trial *t, struct segments *s)
+{
+    char *data = t->recv;
+    for (int i = 0; i < s->count; data += s->sizes[i++ % 2])
+        receive_from(t, &s->receives[i], 1 - t->rank, DATA_FLOW + i, data, s->sizes[i % 2]);
+    await_receives(t, s->receives, s->count);
+}
+
+static double time_segments(struct trial *t)
+{
+    struct segments *s = t->state;
+    struct transfer word;
+    if (t->rank > 1)
+        return NO_TIME;
+    hear_from_follower(t, &word);
+    trial_start(t);
+    for (int i = 0; i < t->batch; i++) {
+        if (t->rank == 0)
+            send_all(t, s);
+        receive_all(t, s);
+        if (t->rank == 1)
+            send_all(t, s);
+    }
+    double seconds = trial_stop(t);
+    await_sends(t, s->sends, s->count);
+    link_wait(t->link, &word);
+    return t->rank == 0 ? seconds : NO_TIME;
+}
+
+static void verify_segments(struct trial *t)
+{
+    if (t->rank < 2)
+        expect_bytes_from(t, 1 - t->rank, t->recv_bytes);
+}
+
+static void report_segments(struct trial *t, double seconds)
+{
+    trial_metric(t, "one_way_us", seconds / 2 * 1e6);
+    trial_metric(t, "bandwidth_MBps", 2.0 * t->send_bytes / seconds / 1e6);
+}
+
+#define SEGMENTS_PARAM                                                                             \
+    PARAM(struct link_args, segments, PARAM_POSITIVE, "messages in each direction")
+#define SEGMENTS_FRAME                                                                             \
+    FIRST_PAIR_FRAME, .run = time_segments, .verify = verify_segments, .metrics = report_segments, \
+                      .batched = true
+
+static const struct param equal_params[] = { LAYER_PARAM, LINK_BYTES_PARAM, SEGMENTS_PARAM,
+                                             PARAM_END };
+
+MEASUREMENT(Link_Segments, .doc = "A round trip of separate messages, each on a flow of its own.",
+            SEGMENTS_FRAME, .params = equal_params, .plan = plan_equal);
+
+static const struct param alternating_params[] = { LAYER_PARAM, SEGMENTS_PARAM, PARAM_END };
+
+MEASUREMENT(Link_Segments_alternating,
+            .doc = "The same with 64 B and 256 KiB in turn; the size is their sum.", SEGMENTS_FRAME,
+            .params = alternating_params, .plan = plan_alternating, .example = "\"tcp\", 4");
