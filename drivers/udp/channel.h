@@ -1,0 +1,128 @@
+/* channel.h: whole messages, in order, from datagrams that may be lost, doubled or reordered.
+ * The protocol of udp and udp-async, which differ only in how datagrams pass the kernel.
+ *
+ * Every datagram acknowledges all that has come in order, so an answer needs no second one.
+ * Silence is never taken for loss, since a peer may only have lost its core: a sender that makes
+ * no progress sends a probe, and repeats what the peer's report shows to be missing. */
+#pragma once
+#include <skampi/driver.h>
+
+enum {
+    UDP_MAX_IN_FLIGHT = 1024, /* datagrams */
+    UDP_REPORT_BYTES = UDP_MAX_IN_FLIGHT / 8,
+    UDP_LARGEST = 65507,
+    UDP_NAP_MS = 2, /* a sleeper must wake up to probe */
+};
+
+struct udp_header {
+    uint8_t token[LINK_TOKEN_BYTES];
+    uint32_t number, acknowledged;
+    uint64_t word; /* the kind; above it a message's flow and size, or a probe's round */
+};
+
+struct udp_datagram {
+    struct udp_datagram *next, *next_due;
+    struct transfer *send; /* whose memory the payload is; NULL if it is `copy` */
+    const char *payload;
+    size_t payload_size;
+    uint64_t round; /* in which it was last sent */
+    int holders;
+    struct udp_header header; /* never changes, since the kernel may be reading it */
+    char copy[];
+};
+
+/* The way to one peer and back. */
+struct udp_channel {
+    struct link *link;
+    int slot, fd;
+    size_t max_payload;
+    size_t copy_limit;  /* a message up to this size is copied, and is done once it is sent */
+    size_t send_buffer; /* as the kernel granted it */
+    size_t window;      /* this, `in_flight` and `unasked` are bytes of a socket's buffer */
+
+    struct transfer_queue sends;
+    struct udp_datagram *oldest, *newest; /* not acknowledged yet */
+    struct udp_datagram *due, *last_due, *spare;
+    uint32_t next_number;
+    size_t in_flight, unasked;
+    uint64_t round;
+    int64_t probe_at, patience;
+
+    uint32_t expected;
+    struct transfer *incoming;
+    struct udp_held **held; /* what came out of turn, by its number */
+    enum { UDP_ACK_NONE, UDP_ACK_SOON, UDP_ACK_NOW } ack;
+    int64_t ack_at;
+};
+
+enum { UDP_SENT, UDP_RETRANSMITTED, UDP_SHARE, UDP_DUPLICATES, UDP_CONTROL, UDP_COUNTER_COUNT };
+
+/* clang-format off */
+#define UDP_COUNTERS(prefix)                                                                       \
+    [UDP_SENT] = { prefix "_datagrams" },                                                          \
+    [UDP_RETRANSMITTED] = { prefix "_retransmitted" },                                             \
+    [UDP_SHARE] = { prefix "_retransmitted_share", true, UDP_RETRANSMITTED, UDP_SENT },            \
+    [UDP_DUPLICATES] = { prefix "_duplicates" },                                                   \
+    [UDP_CONTROL] = { prefix "_control_datagrams" }
+
+#define UDP_OPTIONS                                                                                \
+    INTERFACE_OPTION, WAIT_OPTION,                                                                 \
+    { "datagram", "", "most bytes in a datagram; without it, what fits the MTU",                   \
+      .low = 256, .high = UDP_LARGEST },                                                           \
+    { "buffer", "2mb", "the socket buffers to ask for, which bound the window",                    \
+      .low = 64 << 10, .high = 256 << 20 }
+/* clang-format on */
+
+/* In sockets.c: a driver's open, connect and close. There is a channel for each slot. Datagrams
+ * are no larger than `largest`, unless the user says so. */
+int udp_open(struct link *link, struct udp_channel **channels, size_t copy_limit, size_t largest);
+int udp_connect(struct link *link, struct udp_channel *channels);
+void udp_close(struct link *link, struct udp_channel *channels);
+/* Ends the link because a socket gave this errno. */
+int udp_lose(const struct udp_channel *channel, int error);
+
+void udp_start(struct udp_channel *channel);
+void udp_finish(struct udp_channel *channel);
+
+void udp_post(struct udp_channel *channel, struct transfer *send);
+
+/* From every poll, with the time in nanoseconds. */
+void udp_tick(struct udp_channel *channel, int64_t now);
+
+/* The datagram to send next, or NULL. After udp_pop it is the caller's, who releases it once the
+ * kernel reads it no more. */
+struct udp_datagram *udp_peek(struct udp_channel *channel);
+void udp_pop(struct udp_channel *channel);
+void udp_release(struct udp_channel *channel, struct udp_datagram *datagram);
+
+/* A datagram has come. Its payload may lie where udp_landing_place said. */
+int udp_take(struct udp_channel *channel, const struct udp_header *header, const char *payload,
+             size_t size);
+
+/* Where the next payload belongs, if a full one is expected; else NULL. */
+static inline char *udp_landing_place(const struct udp_channel *channel)
+{
+    const struct transfer *in = channel->incoming;
+    return in && in->received - in->moved >= channel->max_payload ? (char *)in->data + in->moved
+                                                                  : NULL;
+}
+
+static inline bool udp_may_sleep(const struct udp_channel *channel)
+{
+    return channel->ack == UDP_ACK_NONE && !channel->due;
+}
+
+static inline size_t udp_size(const struct udp_datagram *datagram)
+{
+    return sizeof datagram->header + datagram->payload_size;
+}
+
+/* Fills one part or two, and returns how many. */
+static inline int udp_parts(struct udp_datagram *datagram, struct iovec *parts)
+{
+    parts[0] = (struct iovec){ &datagram->header,
+                               datagram->send ? sizeof datagram->header : udp_size(datagram) };
+    if (datagram->send)
+        parts[1] = (struct iovec){ (char *)datagram->payload, datagram->payload_size };
+    return datagram->send ? 2 : 1;
+}
