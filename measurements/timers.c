@@ -64,3 +64,12 @@ static double time_wait(struct trial *t)
 }
 
 FAMILY(wait_patterns, .params = wait_params, .run = time_wait, .cycles = true);
+
+static double time_nothing(struct trial *t)
+{
+    trial_start(t);
+    return trial_stop(t);
+}
+
+MEASUREMENT(Nothing, .doc = "A common start and at once a stop: the floor of a collective's time.",
+            .run = time_nothing);

@@ -1,6 +1,7 @@
 #include "journal.h"
 #include "base/memory.h"
 #include "engine/agree.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include "output/record.h"
 #include "output/sko.h"
@@ -9,26 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_HELD_TEXT = 64 << 20 };
+
 static double since(int64_t start)
 {
     return to_seconds(skampi_now() - start);
-}
-
-void journal_start(struct journal *journal, const struct options *options,
-                   const struct input *input, struct error *error)
-{
-    const struct node *root = input->program.root;
-    size_t blocks = 0;
-    for (size_t i = 0; i < root->count; i++)
-        blocks +=
-            root->children[i]->kind == NODE_BLOCK && is_block_wanted(options, root->children[i]);
-    bool shown = world.rank == 0 && options->output && !options->quiet;
-    *journal = (struct journal){ .options = options,
-                                 .input = input,
-                                 .error = error,
-                                 .began = skampi_now(),
-                                 .progress = progress_start(shown, blocks) };
-    survey_run(options, input, &journal->run_line);
 }
 
 /* Uses the text up. */
@@ -36,6 +22,66 @@ static void write_out(struct journal *journal, struct file *file, struct text *t
 {
     file_write(file, text_string(text), journal->error);
     text_free(text);
+}
+
+static void write_end(struct journal *journal, const struct error *why)
+{
+    struct text line = { 0 };
+    record_end(&line, why, since(journal->began));
+    write_out(journal, &journal->files.record, &line);
+    file_close(&journal->files.record, journal->error);
+}
+
+static void end_by_timeout(void *context, const struct error *why)
+{
+    journal_release_rows(context);
+    write_end(context, why);
+}
+
+/* Collective. True if anything is left to do. */
+static bool resume(struct journal *journal)
+{
+    const struct options *options = journal->options;
+    enum resumption resumption = RESUME_AFRESH;
+    if (world.rank == 0)
+        resumption =
+            checkpoint_read(&journal->checkpoint, options->output, options->json, journal->error);
+    struct meeting meeting = { MEET_STAGE,
+                               .values = { resumption, (int64_t)journal->checkpoint.blocks } };
+    if (meet(&meeting, journal->error))
+        return false;
+    if (resumption == RESUME_NOTHING_LEFT && !options->quiet)
+        fprintf(stderr, "%s is complete already.\n", options->output);
+    journal->finished_blocks = meeting.values[1];
+    journal->began -= from_seconds(journal->checkpoint.seconds);
+    return meeting.values[0] != RESUME_NOTHING_LEFT;
+}
+
+static size_t count_blocks_to_run(const struct journal *journal)
+{
+    const struct node *root = journal->input->program.root;
+    size_t index = 0, count = 0;
+    for (size_t i = 0; i < root->count; i++)
+        if (root->children[i]->kind == NODE_BLOCK && index++ >= journal->finished_blocks)
+            count += is_block_wanted(journal->options, root->children[i]);
+    return count;
+}
+
+bool journal_start(struct journal *journal, const struct options *options,
+                   const struct input *input, struct error *error)
+{
+    *journal = (struct journal){ .options = options,
+                                 .input = input,
+                                 .error = error,
+                                 .began = skampi_now(),
+                                 .checkpoint.identity = survey_identity(options, input) };
+    if (options->resume && !resume(journal))
+        return false;
+    bool shown = world.rank == 0 && options->output && !options->quiet;
+    journal->progress = progress_start(shown, count_blocks_to_run(journal));
+    survey_run(options, input, journal->finished_blocks ? "resume" : "run", &journal->run_line);
+    watchdog_on_timeout(end_by_timeout, journal);
+    return true;
 }
 
 /* Late, so that a mistake in the statements before the first block costs no earlier results. */
@@ -48,18 +94,24 @@ static void open_once(struct journal *journal)
     const char **inputs = allocate(sources->count, sizeof *inputs);
     for (size_t i = 0; i < sources->count; i++)
         inputs[i] = sources->files[i]->path;
-    files_open(&journal->files, journal->options->output, journal->options->json, inputs,
-               sources->count, journal->error);
+    if (files_open(&journal->files, journal->options->output, journal->options->json, inputs,
+                   sources->count, journal->error) == 0)
+        checkpoint_begin(&journal->checkpoint, &journal->files, journal->error);
     free(inputs);
     struct text header = { 0 };
-    sko_header(&header);
+    if (!journal->finished_blocks)
+        sko_header(&header);
     write_out(journal, &journal->files.sko, &header);
     write_out(journal, &journal->files.record, &journal->run_line);
 }
 
 void journal_text(struct journal *journal, const char *text)
 {
-    if (*text && world.rank > 0) {
+    if (journal->text.length > MAX_HELD_TEXT && !journal->error->code) {
+        fail(journal->error, EXIT_VALUE, NOWHERE,
+             "more than the limit of %d MiB was printed at once", MAX_HELD_TEXT >> 20);
+        hint(journal->error, "ranks hold their lines until the next measure or flush");
+    } else if (*text && world.rank > 0) {
         text_add(&journal->text, text);
     } else if (*text) {
         open_once(journal);
@@ -92,6 +144,8 @@ void journal_end_block(struct journal *journal, const struct node *block, size_t
     record_block(&lines, block->name, index, seconds, text_string(&journal->block_paths));
     text_free(&journal->block_paths);
     write_out(journal, &journal->files.record, &lines);
+    checkpoint_mark(&journal->checkpoint, &journal->files, index + 1, since(journal->began),
+                    journal->error);
 }
 
 void journal_point(struct journal *journal, const struct point_name *name,
@@ -159,13 +213,15 @@ static void unpack(void *context, const struct text *parcel)
 {
     struct journal *journal = context;
     const char *text = parcel->bytes + 1, *row = text + strlen(text) + 1;
+    const char *record = row + strlen(row) + 1;
     journal_text(journal, text);
+    /* The record first, so that it has every point that has a row. */
+    if (file_write(&journal->files.record, record, journal->error))
+        return;
     if (journal->hold_at)
         hold_row(journal, row);
     else
         journal_text(journal, row);
-    const char *record = row + strlen(row) + 1;
-    file_write(&journal->files.record, record, journal->error);
     note_path(&journal->block_paths, record + strlen(record) + 1);
     if (parcel->bytes[0])
         journal->progress.points[parcel->bytes[0] - '0']++;
@@ -213,9 +269,9 @@ void journal_finish(struct journal *journal)
         sko_footer(&lines, since(journal->began));
     write_out(journal, &files->sko, &lines);
     file_close(&files->sko, journal->error);
-    record_end(&lines, journal->error, since(journal->began));
-    write_out(journal, &files->record, &lines);
-    file_close(&files->record, journal->error);
+    write_end(journal, journal->error);
+    checkpoint_end(&journal->checkpoint, !journal->error->code);
+    watchdog_on_timeout(NULL, NULL);
 
     progress_clear(&journal->progress);
     if (!journal->error->code)

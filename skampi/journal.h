@@ -3,6 +3,7 @@
  * rank 1's, then rank 2's, and so on. A failed write stays in `error`, for the next meeting. */
 #pragma once
 #include "input.h"
+#include "output/checkpoint.h"
 #include "output/label.h"
 #include "output/progress.h"
 
@@ -11,6 +12,7 @@ struct journal {
     const struct input *input;
     struct error *error;
     int64_t began, block_began;
+    size_t finished_blocks; /* by the run that this one resumes */
 
     struct text text, row, record, path; /* not delivered yet */
     char row_status; /* its enum point_status as a digit, or 0 without a point */
@@ -19,6 +21,7 @@ struct journal {
     struct text run_line;
     bool opened;
     struct files files;
+    struct checkpoint checkpoint;
     struct progress progress;
     size_t echoed;
     struct text block_paths; /* each once, between commas */
@@ -30,8 +33,9 @@ struct journal {
     size_t held_count;
 };
 
-/* Collective. The files are not opened until there is something to write. */
-void journal_start(struct journal *journal, const struct options *options,
+/* Collective. The files are not opened until there is something to write. False if there is nothing
+ * to do, or --resume is refused; the journal needs no finish then. */
+bool journal_start(struct journal *journal, const struct options *options,
                    const struct input *input, struct error *error);
 /* Collective. Ends the files according to the error, which all ranks must know. */
 void journal_finish(struct journal *journal);

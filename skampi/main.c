@@ -2,11 +2,13 @@
 #include "catalogue.h"
 #include "engine/agree.h"
 #include "engine/fabric.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include "session.h"
 #include "survey.h"
 #include "version.h"
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,8 @@
  * MPI all the same, so that only one rank speaks. */
 static bool needs_mpi(const struct options *options, const struct error *error)
 {
-    bool launched = getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    bool launched =
+        SIMULATED || getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
     bool informs = options->help || options->version || options->list || options->reference;
     return launched || !(error->code || informs || options->check_only);
 }
@@ -64,7 +67,8 @@ static void run(const struct options *options, const struct library *library, st
     trace_close();
 }
 
-int main(int argc, char **argv)
+/* SimGrid loads the program as a library. */
+SKAMPI_API int main(int argc, char **argv)
 {
     (void)argc;
     struct options options;
@@ -73,12 +77,15 @@ int main(int argc, char **argv)
     struct error error = { 0 };
     /* A library or plug-in may call setlocale, and results must never get decimal commas. */
     uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    signal(SIGXFSZ, SIG_IGN); /* a file beyond ulimit -f is then an error that can be explained */
 
     if (options_read(argv, &options, &error) == 0 && options_choose_io(&options, &error) == 0 &&
         fabric_choose(options.fabric, &error) == 0)
         catalogue_build(&options.plugins, &library, &error);
-    if (needs_mpi(&options, &error))
+    if (needs_mpi(&options, &error)) {
+        watchdog_start(error.code ? 0 : options.timeout, "starting MPI");
         world_start(options.threads);
+    }
     if (meet_at_stage(&error) == 0)
         run(&options, &library, &input, &error);
 

@@ -6,6 +6,7 @@
 #include "engine/mpi_errors.h"
 #include "engine/point.h"
 #include "engine/registry.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include "handles.h"
 #include "session.h"
@@ -69,11 +70,17 @@ static double share_done(const struct frame *innermost)
     return done;
 }
 
-static void describe_point(const struct point_name *name, struct text *out)
+void describe_block(const char *name, struct text *out)
 {
     text_add(out, "block \"");
-    add_as_one_line(out, name->block);
-    text_add(out, name->loop_count ? "\", " : "\"");
+    add_as_one_line(out, name);
+    text_add(out, "\"");
+}
+
+static void describe_point(const struct point_name *name, struct text *out)
+{
+    describe_block(name->block, out);
+    text_add(out, name->loop_count ? ", " : "");
     describe_loops(name, out);
 }
 
@@ -85,15 +92,14 @@ static void put_in_context(struct error *error, const char *context)
 }
 
 static void measure_as_member(struct session *session, const struct point_request *request,
-                              const struct point_name *name, int64_t *values, struct error *error)
+                              const struct point_name *name, const char *context, int64_t *values,
+                              struct error *error)
 {
-    struct text context = { 0 };
     struct result result;
     int rank;
     MPI_Comm_rank(request->comm, &rank);
-    describe_point(name, &context);
-    trace(TRACE_POINTS, "%s: %s", text_string(&context), name->function);
-    mpi_errors_context(text_string(&context));
+    trace(TRACE_POINTS, "%s: %s", context, name->function);
+    mpi_errors_context(context);
     point_measure(request, &result, error);
     mpi_errors_context(NULL);
 
@@ -102,7 +108,7 @@ static void measure_as_member(struct session *session, const struct point_reques
         result.status = POINT_SKIPPED;
     }
     if (error->code)
-        put_in_context(error, text_string(&context));
+        put_in_context(error, context);
     if (rank == 0 && !session->replaying)
         journal_point(&session->journal, name, &result);
     values[STATUS] = result.status == POINT_TOO_LARGE ? MEASURE_TOO_LARGE
@@ -113,7 +119,6 @@ static void measure_as_member(struct session *session, const struct point_reques
     values[KEPT_LATE] = result.kept_late;
     values[COARSE_CLOCK] = result.coarse_clock;
     result_free(&result);
-    text_free(&context);
 }
 
 static void warn_of_point(struct session *session, position at, const int64_t *values)
@@ -172,17 +177,14 @@ static int meet_to_measure(const struct point_request *point, bool is_member, po
 }
 
 /* A layer's failure explains that of the point, unless the data was wrong. */
-static void leave_layer(const struct point_name *name, struct error *error)
+static void leave_layer(const char *context, struct error *error)
 {
     struct error failure = { 0 };
-    struct text context = { 0 };
     layer_leave(&failure);
     if (!failure.code || error->code == EXIT_WRONG_DATA)
         return;
-    describe_point(name, &context);
-    put_in_context(&failure, text_string(&context));
+    put_in_context(&failure, context);
     *error = failure;
-    text_free(&context);
 }
 
 int session_measure(void *self, const struct measure_request *request,
@@ -196,21 +198,27 @@ int session_measure(void *self, const struct measure_request *request,
                                    args, value_comm(request->comm), session->replaying };
     struct point_name name = name_point(session, request);
     struct meeting after = { .purpose = MEET_MEASURE, .at = call->at };
+    struct text context = { 0 };
+    describe_point(&name, &context);
+    watchdog_context(text_string(&context));
     if (!session->replaying)
         journal_progress(&session->journal, &name, share_done(request->loops));
     values_to_arguments(request->args, name.arg_count, args, &arena, error);
     bool has_layer = false;
     if (meet_to_measure(&point, request->args, call->at, &has_layer, error) == 0 && request->args)
-        measure_as_member(session, &point, &name, after.values, error);
+        measure_as_member(session, &point, &name, text_string(&context), after.values, error);
     if (has_layer)
-        leave_layer(&name, error);
+        leave_layer(text_string(&context), error);
     if (error->code == EXIT_VALUE && !error->hint[0])
         signature_hint(call->signature, error);
     free_name(&name);
     arena_free(&arena);
 
     after.values[HAS_MAIL] = journal_has_mail(&session->journal);
-    if (meet(&after, error))
+    meet(&after, error);
+    watchdog_context(text_string(&session->context));
+    text_free(&context);
+    if (error->code)
         return -1;
     journal_deliver(&session->journal, after.values[HAS_MAIL], request->hold_at);
     warn_of_point(session, call->at, after.values);

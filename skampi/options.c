@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum option_kind { SWITCH, TEXT, OPTIONAL_GLOB, REPEATED, NUMBER };
+enum option_kind { SWITCH, TEXT, OPTIONAL_GLOB, REPEATED, NUMBER, SECONDS };
+enum { DEFAULT_TIMEOUT = 600 };
 
 #define AT(member) offsetof(struct options, member)
 
-static const struct option {
+static const struct flag {
     const char *name, *value;
     enum option_kind kind;
     size_t offset;
@@ -28,6 +29,10 @@ static const struct option {
       "the network that MPI must use: shm, tcp, ipoib, ib, roce" },
     { "--io", "romio|ompio", TEXT, AT(io), "which MPI-IO implementation Open MPI must use" },
     { "--plugin", "FILE.so", REPEATED, AT(plugins), "load more measurements, functions or layers" },
+    { "--timeout", "SECONDS", SECONDS, AT(timeout),
+      "end the job after so long without progress (default 600; 0: never)" },
+    { "--resume", NULL, SWITCH, AT(resume),
+      "go on after the last block that this command finished" },
     { "--quiet", NULL, SWITCH, AT(quiet), "show no progress and no summary" },
     { "-s", NULL, SWITCH, AT(echo), "copy the input into the result file" },
     { "-d", "MASK", NUMBER, AT(debug), "trace 1 points, 2 samples, 4 clocks, 8 calls" },
@@ -44,16 +49,16 @@ void options_print_usage(void)
 {
     puts("usage: mpirun -n RANKS skampi -i FILE [-o FILE] [OPTION...]\n\n"
          "Runs the MPI benchmarks that a parameter file describes. Try: -i quick -o run.sko\n");
-    for (const struct option *option = table; option->help; option++)
+    for (const struct flag *option = table; option->help; option++)
         printf("  %s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
                option->value ? option->value : "", option->help);
     puts("\nThe last five need no launcher. See also: man skampi, sko --help");
 }
 
 /* A value may be attached, as in --only=Bcast* and -Dn=4. */
-static const struct option *find(const char *word, const char **attached)
+static const struct flag *find(const char *word, const char **attached)
 {
-    for (const struct option *option = table; option < table + LENGTH_OF(table); option++) {
+    for (const struct flag *option = table; option < table + LENGTH_OF(table); option++) {
         size_t length = strlen(option->name);
         if (strncmp(word, option->name, length) != 0)
             continue;
@@ -84,7 +89,7 @@ static int reject(const char *word, struct error *error)
     return nearest_hint(&nearest, error, "skampi -h lists the options");
 }
 
-static int store(const struct option *option, const char *value, void *target, struct error *error)
+static int store(const struct flag *option, const char *value, void *target, struct error *error)
 {
     struct words *words = target;
     char *end;
@@ -98,6 +103,13 @@ static int store(const struct option *option, const char *value, void *target, s
             return 0;
         fail(error, EXIT_OPTION, NOWHERE, "%s takes a number, not '%s'", option->name, value);
         return hint(error, "%s", option->help);
+    case SECONDS:
+        *(double *)target = strtod(value, &end);
+        if (!*end && (*(double *)target == 0 || *(double *)target >= 0.1))
+            return 0;
+        fail(error, EXIT_OPTION, NOWHERE, "%s takes 0, or 0.1 seconds or more, not '%s'",
+             option->name, value);
+        return hint(error, "%s", option->help);
     default:
         *(const char **)target = value;
         return 0;
@@ -106,10 +118,10 @@ static int store(const struct option *option, const char *value, void *target, s
 
 int options_read(char **argv, struct options *options, struct error *error)
 {
-    *options = (struct options){ .argv = argv };
+    *options = (struct options){ .argv = argv, .timeout = DEFAULT_TIMEOUT };
     for (char **word = argv + 1; *word; word++) {
         const char *value, *unused;
-        const struct option *option = find(*word, &value);
+        const struct flag *option = find(*word, &value);
         if (!option)
             return reject(*word, error);
         void *target = (char *)options + option->offset;
@@ -127,6 +139,10 @@ int options_read(char **argv, struct options *options, struct error *error)
         }
         if (store(option, value, target, error))
             return -1;
+    }
+    if (options->resume && !options->output) {
+        fail(error, EXIT_OPTION, NOWHERE, "--resume needs the result file");
+        return hint(error, "give the same -o as before");
     }
     if (options->input || options->list || options->help || options->version || options->reference)
         return 0;

@@ -17,7 +17,8 @@ struct options {
     const char *list; /* the pattern of --list */
     struct words definitions, only, plugins;
     long debug;
-    bool check_only, echo, quiet, validate, threads;
+    double timeout;
+    bool check_only, echo, quiet, validate, threads, resume;
     bool help, version, reference;
 };
 

@@ -7,6 +7,7 @@
 #include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/registry.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include "handles.h"
 #include "lang/execute.h"
@@ -51,10 +52,12 @@ static int call_function(void *self, const struct node *call, const struct value
         invocation.call.cursor = iteration->cursor;
     }
     trace(TRACE_CALLS, "call %s", function->name);
+    const char *before = watchdog_doing("in a function of the parameter file");
     bool failed = values_to_arguments(values, call->count, args, &invocation.arena, error) ||
                   check_arguments(call, function, args, error) ||
                   (involves_world(function, args) && meet_for_call(call, error)) ||
                   invocation_run(&invocation, function, error);
+    watchdog_doing(before);
     if (!failed && function->returns == PARAM_DOUBLE && !isfinite(invocation.call.result.real))
         failed = fail(error, EXIT_VALUE, NOWHERE, "%s has no finite result here", function->name);
     if (iteration)
@@ -120,11 +123,19 @@ static void warn(void *self, const struct error *warning)
     session->last_warning = warning->at;
 }
 
+/* So is what stands before the last such block. */
+static bool is_finished_already(const struct session *session)
+{
+    return session->block_index < session->journal.finished_blocks;
+}
+
 static int begin_block(void *self, const struct node *block, bool *wanted, struct error *error)
 {
     struct session *session = self;
-    *wanted = is_block_wanted(session->options, block);
+    *wanted = is_block_wanted(session->options, block) && !is_finished_already(session);
     session->block = block;
+    describe_block(block->name, &session->context);
+    watchdog_context(text_string(&session->context));
     session->replaying = !*wanted;
     session->fit_is_known = false;
     journal_begin_block(&session->journal, block, *wanted);
@@ -139,8 +150,10 @@ static int end_block(void *self, const struct node *block, struct error *error)
     if (!session->replaying)
         journal_end_block(&session->journal, block, session->block_index);
     session->block = NULL;
+    watchdog_context(NULL);
+    text_free(&session->context);
     session->block_index++;
-    session->replaying = false;
+    session->replaying = is_finished_already(session);
     return error->code ? -1 : 0;
 }
 
@@ -193,16 +206,20 @@ int session_run(const struct options *options, const struct input *input, struct
                                .end_block = end_block };
     world.validate = options->validate;
     world_prepare();
-    journal_start(&session.journal, options, input, error);
+    if (!journal_start(&session.journal, options, input, error))
+        return error->code ? -1 : 0;
+    session.replaying = is_finished_already(&session);
     warn_of_machine(&session.journal);
     if (execute(&input->program, &host, error)) {
         if (session.replaying)
-            hint(error,
-                 "--only left this block out, but it still runs for the settings that it makes");
+            hint(error, "%s this block out, but it still runs for the settings that it makes",
+                 is_finished_already(&session) ? "--resume left" : "--only left");
         agree_on_failure(input, error);
     } else {
         meet_at_stage(error);
     }
+    watchdog_context(NULL);
+    text_free(&session.context);
     layer_close();
     journal_finish(&session.journal);
     return meet_at_stage(error); /* the last writes may fail */

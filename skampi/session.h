@@ -10,8 +10,9 @@ struct session {
     struct journal journal;
     const struct node *block; /* NULL between blocks */
     size_t block_index;
-    bool replaying;    /* this block runs for its settings alone */
-    bool fit_is_known; /* in this block a point has fitted, or we have warned */
+    struct text context; /* the block, for messages */
+    bool replaying;      /* this block runs for its settings alone */
+    bool fit_is_known;   /* in this block a point has fitted, or we have warned */
     bool told_late, told_coarse_clock;
     position last_warning;
 };
@@ -19,6 +20,8 @@ struct session {
 /* Collective. All ranks end with the same error. */
 int session_run(const struct options *options, const struct input *input, struct error *error);
 
-/* In measure.c: the host's side of a measure statement. */
+/* In measure.c. */
+void describe_block(const char *name, struct text *out);
+/* The host's side of a measure statement. */
 int session_measure(void *self, const struct measure_request *request,
                     struct measure_outcome *outcome, struct error *error);

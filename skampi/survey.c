@@ -1,5 +1,6 @@
 #include "survey.h"
 #include "base/memory.h"
+#include "base/table.h"
 #include "engine/agree.h"
 #include "engine/world.h"
 #include "output/json.h"
@@ -142,6 +143,29 @@ static void add_hosts(struct text *out)
     add_collected(out, "hosts", world.comm, &host);
 }
 
+static void add_words(struct text *out, const struct words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        text_format(out, "%s\n", words->items[i]);
+    text_add(out, "\n");
+}
+
+struct identity survey_identity(const struct options *options, const struct input *input)
+{
+    const struct text *program = &input->program.text;
+    struct text rest = { 0 };
+    add_words(&rest, &options->definitions);
+    add_words(&rest, &options->only);
+    add_words(&rest, &options->plugins);
+    text_format(&rest, "%d %d %d %s %s ", options->validate, options->threads, options->echo,
+                options->fabric ? options->fabric : "", options->io ? options->io : "");
+    survey_library(&rest);
+    struct identity identity = { hash_bytes(0, program->bytes, program->length),
+                                 hash_bytes(0, rest.bytes, rest.length), world.size };
+    text_free(&rest);
+    return identity;
+}
+
 static void add_origin(const struct options *options, const struct input *input, struct text *out)
 {
     char date[32];
@@ -151,6 +175,11 @@ static void add_origin(const struct options *options, const struct input *input,
     json_int(out, "format", FORMAT);
     json_string(out, "version", SKAMPI_VERSION);
     json_string(out, "started", date);
+    struct identity identity = survey_identity(options, input);
+    struct text described = { 0 };
+    identity_describe(&identity, &described);
+    json_string(out, "identity", text_string(&described));
+    text_free(&described);
     json_open(out, "command", '[');
     for (char **word = options->argv; *word; word++)
         json_string(out, NULL, *word);
@@ -162,9 +191,10 @@ static void add_origin(const struct options *options, const struct input *input,
         json_string(out, "fabric", options->fabric);
 }
 
-void survey_run(const struct options *options, const struct input *input, struct text *out)
+void survey_run(const struct options *options, const struct input *input, const char *type,
+                struct text *out)
 {
-    record_open(out, "run");
+    record_open(out, type);
     if (world.rank == 0) {
         add_origin(options, input, out);
         add_mpi(out);

@@ -1,9 +1,13 @@
 /* survey.h: the first line of the record: what ran, where, and with which library. */
 #pragma once
 #include "input.h"
+#include "output/checkpoint.h"
 
-/* Collective. The line is whole on rank 0. */
-void survey_run(const struct options *options, const struct input *input, struct text *out);
+/* Collective. The line, of type "run" or "resume", is whole on rank 0. */
+void survey_run(const struct options *options, const struct input *input, const char *type,
+                struct text *out);
+
+struct identity survey_identity(const struct options *options, const struct input *input);
 
 /* Needs no running MPI. */
 void survey_library(struct text *out);

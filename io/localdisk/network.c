@@ -348,7 +348,7 @@ int localdisk_finalize(struct localdisk *disks)
     localdisk_detach(disks);
     /* MPICH 4 over TCP can hang in MPI_Finalize if ranks come straight from a collective. */
     if (several && MPICH_BEFORE_5)
-        nanosleep(&(struct timespec){ 0, 100000000 }, NULL);
+        nanosleep((&(struct timespec){ 0, 100000000 }), NULL);
     return PMPI_Finalize();
 }
 

@@ -151,8 +151,8 @@ FUNCTION(mpi_type_create_darray, .doc = "One rank's share of a distributed array
     if (a[5].ints.count == 0 || grid != (double)a[0].integer || a[1].integer >= a[0].integer)
         call_reject(call, "psizes must multiply to size, and rank must lie below it");
     else
-        commit_if(call, MPI_Type_create_darray((int)a[0].integer, (int)a[1].integer,
-                                               a[2].ints.count, a[2].ints.items, a[3].ints.items,
-                                               a[4].ints.items, a[5].ints.items, MPI_ORDER_C,
-                                               a[6].type, &call->result.type));
+        commit_if(call, MPI_Type_create_darray(
+                            (int)a[0].integer, (int)a[1].integer, a[2].ints.count,
+                            (int *)a[2].ints.items, (int *)a[3].ints.items, (int *)a[4].ints.items,
+                            (int *)a[5].ints.items, MPI_ORDER_C, a[6].type, &call->result.type));
 }

@@ -21,6 +21,7 @@ enum exit_code {
     EXIT_MULTIPLEOF = 14,
     EXIT_NESTED_AUTOREFINE = 15,
     EXIT_WRONG_DATA = 20,
+    EXIT_TIMEOUT = 21,
     EXIT_RUNTIME = 22,
 };
 

@@ -5,10 +5,11 @@
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
 {
-    hash ^= 0xcbf29ce484222325;
+    const uint64_t basis = 0xcbf29ce484222325;
+    hash ^= basis;
     for (size_t i = 0; i < length; i++)
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-    return hash;
+    return hash ^ basis;
 }
 
 static struct table_entry *entry_for(const struct table *table, const char *name)

@@ -1,5 +1,6 @@
 #include "engine/agree.h"
 #include "base/memory.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include <limits.h>
 #include <sched.h>
@@ -7,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEXT_TAG, MEETING_TAG };
-
 static bool failure_is_known;
 
 static bool await_within(MPI_Request *request, int64_t patience)
 {
+    if (SIMULATED && patience == INT64_MAX) /* each test would cost simulated time */
+        return PMPI_Wait(request, MPI_STATUS_IGNORE) == MPI_SUCCESS;
     int64_t start = skampi_now();
     for (;;) {
         int done;
@@ -20,6 +21,8 @@ static bool await_within(MPI_Request *request, int64_t patience)
         int64_t waited = done ? 0 : skampi_now() - start;
         if (done || waited > patience)
             return done;
+        if (waited > MILLISECOND)
+            watchdog_listen();
         if (waited > MILLISECOND) /* a nap in proportion bounds what it adds to the wait */
             clock_sleep(waited / 32 < MILLISECOND ? waited / 32 : MILLISECOND);
         else if (world.shares_core || !world.node_size) /* or nobody knows yet */
@@ -126,8 +129,10 @@ static bool meet_within(struct meeting *meeting, struct error *error, int64_t pa
     values[HIGHEST_ERRAND] = (int64_t)meeting->purpose << 32 | meeting->at;
     values[LOWEST_PURPOSE] = -meeting->purpose;
     memcpy(values + OWN_VALUES, meeting->values, sizeof meeting->values);
+    watchdog_doing("waiting for the others, outside any measurement");
     if (!spread_max(values, patience))
         return false;
+    watchdog_progress("running the parameter file, or writing results");
     memcpy(meeting->values, values + OWN_VALUES, sizeof meeting->values);
 
     if (values[FIRST_FAILED]) {

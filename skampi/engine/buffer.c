@@ -4,6 +4,9 @@
 #include <skampi/settings.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { LARGEST_FROM_HEAP = 1 << 30 };
 
 static struct {
     int64_t size, capacity;
@@ -21,6 +24,8 @@ static void release_pool(void)
 {
     if (buffer.pool && buffer.from_mpi)
         MPI_Free_mem(buffer.pool);
+    else if (buffer.capacity > LARGEST_FROM_HEAP)
+        munmap(buffer.pool, buffer.capacity);
     else
         free(buffer.pool);
     buffer.pool = NULL;
@@ -34,6 +39,16 @@ void buffer_finish(void)
         MPI_Info_free(&buffer.info);
 }
 
+/* malloc would refuse more than the machine has, although small points could run. */
+static char *reserve(int64_t size)
+{
+    if (size <= LARGEST_FROM_HEAP)
+        return malloc(size);
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 char *buffer_pool(const struct demand *demand, struct error *error)
 {
     int64_t wanted = layout_pool_size(buffer.size, demand);
@@ -42,7 +57,7 @@ char *buffer_pool(const struct demand *demand, struct error *error)
     release_pool();
     struct error refusal = { 0 }, *previous = mpi_errors_catch(&refusal);
     if (!buffer.from_mpi)
-        buffer.pool = malloc(wanted);
+        buffer.pool = reserve(wanted);
     else if (MPI_Alloc_mem(wanted, buffer.info, &buffer.pool) != MPI_SUCCESS || refusal.code)
         buffer.pool = NULL;
     mpi_errors_catch(previous);

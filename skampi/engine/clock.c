@@ -2,6 +2,8 @@
 #include <math.h>
 #include <time.h>
 
+enum { SIMULATED_SPIN = 20 };
+
 int64_t skampi_now(void)
 {
     struct timespec now;
@@ -43,6 +45,10 @@ static int64_t find_read_cost(int64_t resolution)
 
 struct clock_quality clock_examine(void)
 {
+    if (SIMULATED) {
+        int64_t before = skampi_now();
+        return (struct clock_quality){ 1, skampi_now() - before };
+    }
     int64_t resolution = find_resolution();
     return (struct clock_quality){ resolution, find_read_cost(resolution) };
 }
@@ -61,9 +67,12 @@ void clock_sleep(int64_t duration)
 int64_t clock_spin_until(int64_t instant)
 {
     int64_t now;
-    do
+    do {
         now = skampi_now();
-    while (now < instant);
+        /* Each simulated reading costs real time, and 10 ns. */
+        if (SIMULATED && instant - now > SIMULATED_SPIN)
+            clock_sleep(instant - now - SIMULATED_SPIN);
+    } while (now < instant);
     return now;
 }
 

@@ -3,6 +3,13 @@
 #pragma once
 #include <skampi/settings.h> /* skampi_now */
 
+/* Under SimGrid, ranks are threads of one process, and time is simulated. */
+#ifdef SMPI_H
+#define SIMULATED true
+#else
+#define SIMULATED false
+#endif
+
 #define CLOCK_NAME "CLOCK_MONOTONIC"
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MILLISECOND };

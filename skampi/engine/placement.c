@@ -83,9 +83,13 @@ static bool touches_crowded_set(const struct cpus *own, const struct cpus *all, 
 
 static void number_nodes(void)
 {
-    int leads = world.node_rank == 0, leaders_so_far;
-    COLLECTIVELY(Scan, Iscan, &leads, &leaders_so_far, 1, MPI_INT, MPI_SUM, world.comm);
-    int64_t index = leads ? leaders_so_far - 1 : 0;
+    MPI_Comm leaders = skampi_split_comm(world.comm, world.node_rank == 0 ? 0 : MPI_UNDEFINED, 0);
+    int place = 0;
+    if (leaders != MPI_COMM_NULL) {
+        MPI_Comm_rank(leaders, &place);
+        MPI_Comm_free(&leaders);
+    }
+    int64_t index = place;
     agree_on_max(world.node, &index, 1);
     world.node_index = (int)index;
 }
@@ -124,8 +128,8 @@ void placement_examine(void)
     COLLECTIVELY(Allgather, Iallgather, &own, WORDS, MPI_UINT64_T, all, WORDS, MPI_UINT64_T,
                  world.node);
     describe(&own, &world.cpus);
-    world.unbound = spans_cores(&own);
-    world.shares_core = touches_crowded_set(&own, all, size);
+    world.unbound = !SIMULATED && spans_cores(&own);
+    world.shares_core = !SIMULATED && touches_crowded_set(&own, all, size);
     world.node_size = size;
     free(all);
 

@@ -2,6 +2,7 @@
 #include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/trial.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include <stdio.h>
 
@@ -15,15 +16,16 @@ bool point_needs_clocks(const struct measurement *measurement)
 
 static bool agree_on_plan(struct point *point, uint64_t hash)
 {
-    enum { HASH, NEGATED_HASH, SHARES_CORE, NEGATED_MAX_BATCH, VALUES };
+    enum { HASH, NEGATED_HASH, SHARES_CORE, NEGATED_MAX_BATCH, SHORT_OF_MEMORY, VALUES };
     int64_t own = (int64_t)(hash >> 1);
-    int64_t values[VALUES] = { own, -own, world.shares_core, -point->max_batch };
+    int64_t values[VALUES] = { own, -own, world.shares_core, -point->max_batch,
+                               point->pool && memory_may_run_short(point) };
     if (!point_agree(point, values, VALUES))
         return false;
     point->shares_cores = values[SHARES_CORE];
     point->max_batch = values[NEGATED_MAX_BATCH] < 0 ? (int)-values[NEGATED_MAX_BATCH] : 1;
     if (values[HASH] == -values[NEGATED_HASH])
-        return true;
+        return !values[SHORT_OF_MEMORY] || memory_suffices(point);
     trial_reject(&point->trial,
                  "the ranks differ in the measurement, its arguments or the settings");
     trial_hint(&point->trial, "each rank evaluates the file for itself, so sizes, roots and "
@@ -67,9 +69,11 @@ static void run(struct point *point)
     struct trial *t = &point->trial;
     point->starter =
         (struct starter){ .comm = t->comm, .mode = choose_sync(point), .alone = t->size == 1 };
+    watchdog_progress("setting the point up");
     point_call(point, measurement->setup);
     if (!measurement->setup || point_agree(point, NULL, 0))
         point_sample(point, measurement->run, point->result);
+    watchdog_progress("tearing the point down");
     if (point->status == POINT_OK)
         point_call(point, report_metrics);
     point_call(point, measurement->teardown);
@@ -81,6 +85,7 @@ static void run_on_its_path(struct point *point)
 {
     struct trial *t = &point->trial;
     bool has_layer = layer_argument(point->measurement) >= 0;
+    watchdog_doing("readying the buffers and probing the path");
     regions_touch(point, 1);
     if (has_layer)
         layer_attach(point);
@@ -111,6 +116,7 @@ void point_measure(const struct point_request *request, struct result *result, s
     MPI_Comm_rank(t->comm, &t->rank);
     MPI_Comm_size(t->comm, &t->size);
 
+    watchdog_doing("waiting for the other ranks of its communicator");
     uint64_t hash = point_plan(&point, request->args);
     if (point.status == POINT_OK && !request->plan_only)
         regions_place(&point);

@@ -41,7 +41,7 @@ static struct line *map_shared(const char *name, bool create)
 
 void probes_prepare(void)
 {
-    if (world.node_size < 2)
+    if (world.node_size < 2 || SIMULATED)
         return;
     struct text name = { 0 };
     if (world.node_rank == 0) {

@@ -7,6 +7,7 @@
 #include "engine/probes.h"
 #include "engine/stop_rule.h"
 #include "engine/trial.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 #include <math.h>
 #include <stdio.h>
@@ -23,6 +24,9 @@ enum {
     COARSE_STEPS = 20,
     WANTED_SAMPLES_SECONDS = 2,
 };
+
+#define IN_OPERATION "inside the measured operation"
+#define AFTER_OPERATION "past its part of the operation, waiting for the others"
 
 /* A series' own times are followed by these. */
 enum { SERIES_TIME, POINT_TIME, ENDED, CLOCKS_STALE, TRAILER };
@@ -63,7 +67,9 @@ static double repeat_once(struct sampler *sampler, bool is_last)
     if (rewritten && point->starter.mode == SYNC_NONE)
         line_up(point);
     point->starter.late = false;
+    watchdog_doing(IN_OPERATION);
     double seconds = sampler->run(&point->trial);
+    watchdog_progress(AFTER_OPERATION);
     if (point->trial.link && (is_last || rewritten || point->starter.mode != SYNC_NONE))
         layer_settle(point);
     starter_keep_quiet(&point->starter, seconds);
@@ -99,6 +105,8 @@ static bool run_series(struct sampler *sampler, size_t count)
     sampler->series_time = trailer[SERIES_TIME];
     sampler->point_time = trailer[POINT_TIME];
     sampler->repetition_time = sampler->series_time / count;
+    watchdog_progress(AFTER_OPERATION);
+    watchdog_reassure_others(point->trial.comm);
     if (trailer[ENDED])
         return point_agree(point, NULL, 0);
     if (trailer[CLOCKS_STALE])
@@ -164,7 +172,7 @@ static void probe(const struct sampler *sampler, int when)
 {
     const struct point *point = sampler->point;
     struct result *result = sampler->result;
-    result->compute[when] = probe_compute();
+    result->compute[when] = SIMULATED ? NAN : probe_compute();
     if (point->shares_cores)
         return;
     struct probe_pair pair = probe_pair_up(point->trial.comm);
@@ -223,6 +231,7 @@ static size_t series_size(const struct sampler *sampler)
     size = fmin(size, LONGEST_SERIES);
     /* Half of what is left, in case repetitions turn slower. */
     size = fmin(size, time_left(sampler) / 2 / sampler->repetition_time);
+    size = fmin(size, watchdog_safe_seconds() / sampler->repetition_time);
     if (sampler->point->starter.mode == SYNC_REAL) /* clocks are refreshed only between series */
         size = fmin(size, fmax(sampler->point_time, 0.02) / sampler->repetition_time);
     return size >= 1 ? (size_t)size : 1;

@@ -1,5 +1,6 @@
 #include "engine/start.h"
 #include "engine/align.h"
+#include "engine/watchdog.h"
 #include "engine/world.h"
 
 enum {
@@ -8,6 +9,8 @@ enum {
     MAX_QUIET = 100 * MICROSECOND, /* beside a longer operation, one stray message is nothing */
     WAKING_MARGIN = 500 * MICROSECOND,
 };
+
+#define BEFORE_START "waiting for the others to start a repetition"
 
 /* How long after the last arrival this rank wants the start to be. It outlives the point. */
 static int64_t slack = (int64_t)20 * MICROSECOND;
@@ -34,7 +37,9 @@ static int64_t wait_for_instant(struct starter *starter)
     enum { ARRIVAL, SLACK, LAST_TIME, VALUES };
     int64_t arrived = skampi_now();
     int64_t latest[VALUES] = { align_to_global(arrived), slack, starter->last_time };
+    const char *operation = watchdog_doing(BEFORE_START);
     PMPI_Allreduce(MPI_IN_PLACE, latest, VALUES, MPI_INT64_T, world.max_of_int64, starter->comm);
+    watchdog_doing(operation);
 
     int64_t instant = align_to_local(latest[ARRIVAL] + latest[SLACK]), now = skampi_now();
     adapt_slack(latest[SLACK] - (instant - now));
@@ -54,8 +59,11 @@ int64_t starter_wait(struct starter *starter)
 {
     if (starter->mode == SYNC_REAL && !starter->alone)
         return wait_for_instant(starter);
-    if (starter->mode == SYNC_BARRIER)
+    if (starter->mode == SYNC_BARRIER) {
+        const char *operation = watchdog_doing(BEFORE_START);
         MPI_Barrier(starter->comm);
+        watchdog_doing(operation);
+    }
     return skampi_now();
 }
 
@@ -64,6 +72,8 @@ void starter_keep_quiet(struct starter *starter, double own_seconds)
     starter->last_time = own_seconds > 0 ? from_seconds(own_seconds) : 0;
     /* The probe sends nothing, but lets MPI finish what the others may be waiting for. */
     int found;
+    if (SIMULATED) /* there it moves by itself */
+        clock_spin_until(starter->quiet_until);
     while (starter->quiet_until && skampi_now() < starter->quiet_until)
         PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world.comm, &found, MPI_STATUS_IGNORE);
     starter->quiet_until = 0;

@@ -45,7 +45,7 @@ void point_end(struct point *point, enum point_status status, const struct error
 void point_call(struct point *point, void (*hook)(struct trial *t));
 /* Collective. Every rank takes the weightiest status and its reason. True if that is POINT_OK.
  * Each of `values` becomes the largest that any rank has. */
-enum { POINT_AGREE_VALUES = 4 };
+enum { POINT_AGREE_VALUES = 5 };
 bool point_agree(struct point *point, int64_t *values, int count);
 
 /* In plan.c. Local: checks and stores the arguments, and works out the need. Returns a hash of all
@@ -59,6 +59,11 @@ void regions_touch(struct point *point, int64_t repetitions);
 bool regions_ready(struct point *point);
 /* After a repetition: verifies the data if asked to, and moves on. */
 void regions_finish(struct point *point);
+
+/* In node_memory.c. The first is local, and tells whether the second is worth its messages. That is
+ * collective, and skips the point if the ranks of some node would touch more than it has. */
+bool memory_may_run_short(const struct point *point);
+bool memory_suffices(struct point *point);
 
 /* In validate.c. Fills the current slot with this repetition's data. */
 void validate_fill(struct point *point);

@@ -6,6 +6,7 @@
 #include "engine/mpi_errors.h"
 #include "engine/placement.h"
 #include "engine/probes.h"
+#include "engine/watchdog.h"
 #include <stdlib.h>
 
 struct world world = { .size = 1 };
@@ -52,6 +53,10 @@ int *world_ranks_of(MPI_Comm comm)
     int *own = allocate(size, sizeof *own), *ranks = allocate(size, sizeof *ranks);
     for (int i = 0; i < size; i++)
         own[i] = i;
+    if (comm == MPI_COMM_WORLD) { /* translation can take the square of the size */
+        free(ranks);
+        return own;
+    }
     MPI_Group group, all;
     MPI_Comm_group(comm, &group);
     MPI_Comm_group(world.comm, &all);
@@ -134,7 +139,9 @@ void world_finish(void)
 {
     if (!world.running)
         return;
+    watchdog_be_patient("ending MPI");
     if (prepared) {
+        watchdog_listen(); /* no message may be left over */
         probes_finish();
         align_finish();
         MPI_Comm_free(&world.node);
@@ -146,7 +153,7 @@ void world_finish(void)
     text_free(&world.cpus);
 #ifdef MPICH_VERSION
     /* MPICH 4.0 over UCX's TCP transport often hangs in MPI_Finalize unless all is quiet. */
-    if (world.node_count > 1 || getenv("UCX_TLS")) {
+    if (world.node_count > 1 || getenv("UCX_TLS") || getenv("MPIR_CVAR_NOLOCAL")) {
         PMPI_Barrier(world.comm);
         clock_sleep((int64_t)100 * MILLISECOND);
     }

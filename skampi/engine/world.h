@@ -3,13 +3,6 @@
 #include "base/text.h"
 #include "engine/clock.h"
 
-/* Under SimGrid, ranks are threads of one process, and time is simulated. */
-#ifdef SMPI_H
-#define SIMULATED true
-#else
-#define SIMULATED false
-#endif
-
 struct world {
     bool running; /* MPI is; without it this is rank 0 of 1 */
     bool threads; /* MPI_THREAD_MULTIPLE was granted */

@@ -51,6 +51,7 @@ static int execute_print(struct machine *machine, const struct node *node)
 
 static void note_outcome(struct machine *machine, const struct measure_outcome *outcome)
 {
+    machine->idle_steps = 0;
     if (machine->loop)
         machine->loop->outcome = *outcome;
     if (outcome->status == MEASURE_DONE) {

@@ -5,6 +5,7 @@
 /* An open loop ends when a message outgrows the buffer. One that needs no more of it for this
  * many passes is taken never to. */
 enum { MAX_PASSES_WITHOUT_GROWTH = 10000 };
+enum { MAX_IDLE_STEPS = 20000000 }; /* enough to fill the largest array */
 
 struct range {
     const struct node *node;
@@ -15,6 +16,16 @@ struct range {
     int64_t largest_need;
     int passes_without_growth;
 };
+
+static int count_step(struct machine *machine, const struct node *node)
+{
+    if (++machine->idle_steps <= MAX_IDLE_STEPS)
+        return 0;
+    fail(machine->error, EXIT_VALUE, node->at,
+         "loops have taken the limit of %d steps without a measure", MAX_IDLE_STEPS);
+    return hint(machine->error,
+                "check the bounds and the step of this loop, and of those around it");
+}
 
 static int run_body(struct machine *machine, const struct node *node, struct loop *loop)
 {
@@ -45,7 +56,7 @@ static int run_items(struct machine *machine, const struct node *node, struct lo
             loop->frame.done = i * loop->frame.share;
         }
         assign(machine, node->slot, value);
-        if (run_body(machine, node, loop))
+        if (count_step(machine, node) || run_body(machine, node, loop))
             return -1;
     }
     return 0;
@@ -154,13 +165,14 @@ static int run_range(struct machine *machine, struct range *range)
         if (sequence_is_past(&range->sequence, value))
             break;
         if (!repeated) {
-            estimate_progress(range, first);
+            if (machine->idle_steps < 100) /* only a measure shows it */
+                estimate_progress(range, first);
             if (run_pass(machine, range, value) || check_growth(machine, range))
                 return -1;
             if (ends_early(range))
                 break;
         }
-        if (evaluate_step(machine, range))
+        if (count_step(machine, node) || evaluate_step(machine, range))
             return -1;
         enum advance advance = sequence_advance(&range->sequence, range->step);
         if (advance == ADVANCE_EXHAUSTED)

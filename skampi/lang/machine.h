@@ -15,6 +15,7 @@ struct machine {
     struct value *variables;
     struct loop *loop;     /* the innermost */
     const double *hold_at; /* the enclosing autorefine loop's value */
+    int idle_steps;        /* of loops, since the last measure */
     bool has_result;       /* since that loop's pass began; `result` is the last one */
     double result;
     struct error *error;

@@ -1,5 +1,6 @@
 #include "output/files.h"
 #include "base/memory.h"
+#include "base/table.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,12 +19,21 @@ static bool is_at(int fd, const char *path)
     return fstat(fd, &own) == 0 && stat(path, &other) == 0 && is_same_file(&own, &other);
 }
 
-/* As opposed to a device, a pipe, or another name for stdout or stderr. */
-static bool is_own_regular_file(const struct file *file)
+bool is_own_regular_file(const struct file *file)
 {
     struct stat status;
     return file->path && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
            !is_at(STDOUT_FILENO, file->path) && !is_at(STDERR_FILENO, file->path);
+}
+
+char *path_beside(const char *sko_path, const char *ending)
+{
+    struct text path = { 0 };
+    size_t stem = strlen(sko_path);
+    if (stem >= 4 && strcmp(sko_path + stem - 4, ".sko") == 0)
+        stem -= 4;
+    text_format(&path, "%.*s%s", (int)stem, sko_path, ending);
+    return path.bytes;
 }
 
 static int open_keeping(struct file *file, const char *path, const char *const *inputs,
@@ -54,17 +64,12 @@ static int open_both(struct files *files, const char *sko_path, const char *reco
     files->sko = (struct file){ .fd = STDOUT_FILENO, .open = !sko_path };
     if (sko_path && open_keeping(&files->sko, sko_path, inputs, input_count, error))
         return -1;
-    struct text beside = { 0 };
-    if (!record_path && sko_path && is_own_regular_file(&files->sko)) {
-        size_t stem = strlen(sko_path);
-        if (stem >= 4 && strcmp(sko_path + stem - 4, ".sko") == 0)
-            stem -= 4;
-        text_format(&beside, "%.*s.jsonl", (int)stem, sko_path);
-        record_path = text_string(&beside);
-    }
+    char *beside = NULL;
+    if (!record_path && sko_path && is_own_regular_file(&files->sko))
+        record_path = beside = path_beside(sko_path, ".jsonl");
     int status =
         record_path ? open_keeping(&files->record, record_path, inputs, input_count, error) : 0;
-    text_free(&beside);
+    free(beside);
     if (status || !files->record.open || !is_at(files->sko.fd, files->record.path))
         return status;
     fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "the rows and the record would both go to %s",
@@ -89,8 +94,6 @@ int files_open(struct files *files, const char *sko_path, const char *record_pat
     struct file *both[] = { &files->sko, &files->record };
     for (size_t i = 0; i < LENGTH_OF(both); i++) {
         struct file *file = both[i];
-        if (status == 0 && is_own_regular_file(file) && ftruncate(file->fd, 0))
-            status = report(file, error);
         if (status && file->created)
             unlink(file->path);
         if (status)
@@ -99,20 +102,30 @@ int files_open(struct files *files, const char *sko_path, const char *record_pat
     return status;
 }
 
+int file_cut(struct file *file, struct extent kept, struct error *error)
+{
+    file->written = kept;
+    return is_own_regular_file(file) && ftruncate(file->fd, kept.size) ? report(file, error) : 0;
+}
+
 int file_write(struct file *file, const char *text, struct error *error)
 {
-    for (size_t left = file->open ? strlen(text) : 0; left > 0;) {
-        ssize_t written = write(file->fd, text, left);
+    size_t length = file->open ? strlen(text) : 0;
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(file->fd, text + done, length - done);
         if (written < 0 && errno == EINTR)
             continue;
         if (written < 0) {
             report(file, error);
+            file_cut(file, file->written, error);
             file_close(file, error);
             return -1;
         }
-        text += written;
-        left -= written;
+        done += written;
     }
+    file->written.size += (int64_t)length;
+    if (length)
+        file->written.hash = hash_bytes(file->written.hash, text, length);
     return 0;
 }
 

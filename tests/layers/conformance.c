@@ -1,7 +1,7 @@
 /* What every layer must do, as a plug-in. All ranks draw the same list of messages from a seed, and
  * each plays its part. Every byte is checked, and so are the bytes after each message. */
 #include <signal.h>
-#include <skampi/link.h>
+#include <skampi/driver.h>
 #include <skampi/validate.h>
 #include <stdlib.h>
 #include <string.h>
@@ -278,3 +278,48 @@ static double suffer(struct trial *t)
 }
 
 FAMILY(mishaps, ONE_PERFORMANCE, .run = suffer);
+
+/* A layer over another that spoils the last byte of what rank 1 receives. */
+struct flip {
+    struct link *inner;
+    struct transfer *receives[MAX_MESSAGES];
+    int count;
+};
+
+static int flip_open(struct link *link)
+{
+    int peer = 1 - link->rank;
+    ((struct flip *)link->state)->inner = link_open_inner(link, link->inner[0], &peer, 1);
+    return ((struct flip *)link->state)->inner ? 0 : -1;
+}
+
+static int flip_send(struct link *link, struct transfer *x)
+{
+    return link_send(((struct flip *)link->state)->inner, x, x->peer, x->flow, x->data, x->size);
+}
+
+static int flip_receive(struct link *link, struct transfer *x)
+{
+    struct flip *flip = link->state;
+    if (link->rank == 1 && x->size)
+        flip->receives[flip->count++] = x;
+    return link_receive(flip->inner, x, x->peer, x->flow, x->data, x->size);
+}
+
+static int flip_poll(struct link *link, bool may_block)
+{
+    struct flip *flip = link->state;
+    int status = link_poll(flip->inner, may_block);
+    for (int i = flip->count; i-- > 0;) {
+        struct transfer *x = flip->receives[i];
+        if (x->done) {
+            ((char *)x->data)[x->size - 1] ^= 1;
+            flip->receives[i] = flip->receives[--flip->count];
+        }
+    }
+    return status;
+}
+
+DRIVER(flip, .doc = "Flips a bit.", .min_inner = 1, .max_inner = 1,
+       .state_size = sizeof(struct flip), .open = flip_open, .post_send = flip_send,
+       .post_recv = flip_receive, .poll = flip_poll);

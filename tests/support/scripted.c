@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <skampi/function.h>
 #include <skampi/measurement.h>
+#include <stdlib.h>
 
 struct scripted_args {
     struct ints times;
@@ -33,6 +34,25 @@ static double time_cold(struct trial *t)
     return first ? 1 : 1e-6;
 }
 
+static double time_dawdling(struct trial *t)
+{
+    (void)t;
+    trial_spin(100e-6);
+    return 1e-6;
+}
+
+static double time_staggered(struct trial *t)
+{
+    trial_start(t);
+    if (t->rank == 1) {
+        trial_spin_until(t, 2e-3);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, t->comm);
+    } else if (t->rank == 0) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, t->comm, MPI_STATUS_IGNORE);
+    }
+    return t->rank == 0 ? trial_stop(t) : NO_TIME;
+}
+
 static void report_nonsense(struct trial *t, double seconds)
 {
     trial_metric(t, "not_a_number", (seconds - 1e-6) * 0 / (t->size - (double)t->size));
@@ -47,6 +67,8 @@ static void skip_odd(struct trial *t)
 
 MEASUREMENT(Cycle, .params = cycle_params, .run = time_cycle, .unsynchronised = true);
 MEASUREMENT(Fixed, .params = fixed_params, .run = time_fixed, .unsynchronised = true);
+MEASUREMENT(Dawdle, .run = time_dawdling, .unsynchronised = true);
+MEASUREMENT(Staggered, .run = time_staggered);
 MEASUREMENT(Cold, .run = time_cold, .unsynchronised = true, .metrics = report_nonsense);
 MEASUREMENT(Even, .params = fixed_params, .run = time_fixed, .unsynchronised = true,
             .setup = skip_odd);
@@ -54,6 +76,12 @@ MEASUREMENT(Even, .params = fixed_params, .run = time_fixed, .unsynchronised = t
 FUNCTION(die, .doc = "")
 {
     raise(SIGKILL);
+}
+
+FUNCTION(die_in, .doc = "If the variable DIE is n.", TAKES({ "n", .kind = PARAM_INT }))
+{
+    if (getenv("DIE") && strtol(getenv("DIE"), NULL, 10) == call->args[0].integer)
+        raise(SIGKILL);
 }
 
 FUNCTION(neighbours, TAKES({ "c", .kind = PARAM_COMM }, { "rank", .kind = PARAM_INT }),

@@ -18,7 +18,7 @@ void localdisk_copy_status(const MPI_Status *from, MPI_Status *to)
     MPI_Count bytes;
     if (to == MPI_STATUS_IGNORE)
         return;
-    PMPI_Get_elements_x(from, MPI_BYTE, &bytes);
+    PMPI_Get_elements_x((MPI_Status *)from, MPI_BYTE, &bytes);
     PMPI_Status_set_elements_x(to, MPI_BYTE, bytes);
     PMPI_Status_set_cancelled(to, 0);
 }

@@ -4,6 +4,7 @@
 #include "engine/link/end.h"
 #include "engine/registry.h"
 #include "engine/trial.h"
+#include "engine/watchdog.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,7 @@ void layer_enter(const struct point_request *request, const union argument *args
     uint64_t hash = hash_bytes(0, peers, count * sizeof *peers);
     struct text text = { 0 };
     if (!agree_on_layer(&text, argument < 0 ? NULL : args[argument].string, hash, error)) {
+        watchdog_doing("opening the layer");
         layer_close();
         current = error->code ? NULL : end_open(&stack, text_string(&text), peers, count);
         current_peers = hash;
@@ -106,6 +108,7 @@ void layer_leave(struct error *error)
     members = NULL;
     if (!current || stack.agreed)
         return;
+    watchdog_doing("serving the layer until the others have finished");
     end_linger(current, NULL, world.size, world.rank);
     if (link_agree(&current->link)) /* the cause may lie with a rank that the point never asked */
         *error = stack.error;

@@ -139,6 +139,8 @@ static void establish(struct end *end, const int *peers, int peer_count)
 {
     struct link *link = &end->link;
     link->comm = skampi_copy_comm(world.comm);
+    if (SIMULATED && !end->driver.through_mpi && !end->driver.max_inner)
+        link_lack(link, "only MPI is simulated");
     if (link->rank == 0 && getentropy(link->token, sizeof link->token))
         link_fail(link, "cannot draw a token: %s", strerror(errno));
     if (link_agree(link))

@@ -1,6 +1,7 @@
 /* Posting, polling and waiting. All of this lies between start and stop, so it does little. */
 #include "engine/agree.h"
 #include "engine/link/end.h"
+#include "engine/watchdog.h"
 #include <sched.h>
 
 enum { POLLS_PER_LOOK = 64, SPIN_TIME = 50 * MICROSECOND, LINGER_TAG = 2 };
@@ -118,12 +119,15 @@ static void serve_until(struct end *end, MPI_Request *request, int polls_per_tes
 {
     struct idling idling = { 0 };
     int done = false;
+    unsigned tests = 0;
     for (bool serves = has_peers(end); serves && !done;) {
         for (int i = 0; i < polls_per_test && serves; i++) {
             serves = link_poll(&end->link, false) == 0;
             idle(end, &idling);
         }
         PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+        if (++tests % 64 == 0)
+            watchdog_listen();
     }
     await(request);
 }

@@ -1,0 +1,48 @@
+/* The buffer is touched only as points need it, so it may be larger than the memory. */
+#include "base/free_memory.h"
+#include "engine/agree.h"
+#include "engine/trial.h"
+#include <math.h>
+
+enum { MIB = 1 << 20, WORTH_A_LOOK = 128 * MIB };
+
+/* The rest is left to the MPI library's own buffers. */
+static const double usable_share = 0.8;
+
+static int64_t untouched(int64_t bytes)
+{
+    int64_t touched = skampi_accounts()->buffer_bytes;
+    return bytes > touched ? bytes - touched : 0;
+}
+
+bool memory_may_run_short(const struct point *point)
+{
+    const struct layout *layout = &point->layout;
+    int64_t slots = point->buffer_mode == BUFFER_REUSE ? 1 : layout->slots;
+    int64_t most = untouched(layout->end + (slots - 1) * layout->stride) + point->trial.own_memory;
+    return !SIMULATED && size_times(most, world.node_size) > WORTH_A_LOOK;
+}
+
+bool memory_suffices(struct point *point)
+{
+    struct trial *t = &point->trial;
+    int64_t need = untouched(point->layout.end) + t->own_memory;
+    double usable = usable_share * (double)free_memory();
+    MPI_Comm neighbours =
+        world.node_count == 1 ? t->comm : skampi_split_comm(t->comm, world.node_index, 0);
+    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, &need, 1, MPI_INT64_T, world.sum_of_int64,
+                 neighbours);
+    if (world.node_count > 1)
+        MPI_Comm_free(&neighbours);
+    if ((double)need > usable)
+        trial_skip(t, "it needs %.0f MiB more memory on the node of rank %d, which can spare %.0f",
+                   (double)need / MIB, world.rank, usable / MIB);
+
+    /* Rotation makes do with fewer places. */
+    double own_room = fmax(usable - (double)need, 0) / world.node_size +
+                      fmax((double)(skampi_accounts()->buffer_bytes - point->layout.end), 0);
+    point->layout.slots =
+        (int64_t)fmin((double)point->layout.slots, 1 + own_room / fmax((double)t->stride, 1));
+    t->slots = t->slots < point->layout.slots ? t->slots : point->layout.slots;
+    return point_agree(point, NULL, 0);
+}

@@ -1,0 +1,123 @@
+"""Layers' names, the measurements over them, and a driver as a plug-in."""
+import re
+import socket
+import threading
+from pathlib import Path
+
+import layers
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from launching import BRIEF, Skampi, block
+
+
+def check(skampi, layer, *options):
+    return skampi(f'mine = "{layer}"' + block("measure comm(2) : Barrier()") + block(
+        'for layer in ["tcp", mine] do measure comm(2) : Link_Barrier(layer) od'),
+        "-n", *options, ranks=0)
+
+
+@pytest.mark.parametrize("layer, phrase", [
+    ("tpc", "there is no layer called tpc"), ("tcp:iff=lo", "tcp has no option iff"),
+    ("tcp:wait=soon", "wait must be one of poll|block"), ("tcp:if", "must be key=value"),
+    ("tcp:timeout=0", "from 1 to 86400"), ("tcp:if=a,if=b", "if is given twice"),
+    ("tcp(shm)", "tcp takes at most 0 layers"), ("tcp(shm", "never closed"),
+    ("tcp+shm", "belong after a ("), ("", "a name is missing"), ("x" * 5000, "limit of 4096")],
+    ids=lambda text: text[:20])
+def test_wrong_name_is_found_by_the_check(skampi, layer, phrase):
+    run = check(skampi, layer)
+    assert run.returncode == 13 and phrase in run.stderr and "test.ski:1:8" in run.stderr
+
+
+def test_wrong_name_is_found_on_the_command_line_and_at_run_time(skampi):
+    assert "no layer called shn" in check(skampi, "tcp", "-D", "mine=shn").stderr
+    run = skampi(BRIEF + block('l = "tcp" measure comm(2) : Link_Barrier(l)\n'
+                               'l = "tpc" measure comm(2) : Link_Barrier(l)'), ranks=3)
+    assert run.returncode == 13 and run.stderr.count("no layer called tpc") == 1
+    assert len(run.rows) == 1
+
+
+def test_blanks_in_a_name_mean_nothing(build, tmp_path):
+    @settings(max_examples=10, derandomize=True, deadline=None)
+    @given(st.lists(st.text(" \t", max_size=2), min_size=10, max_size=10))
+    def blanks(gaps):
+        words = "tcp : if = lo , wait = block".split() + [""]
+        layer = "".join(gap + word for gap, word in zip(gaps, words))
+        check(Skampi(build, tmp_path), layer).ok()
+    blanks()
+
+
+def test_ranks_that_name_different_layers_are_stopped(skampi):
+    run = skampi(block('l = "tcp" if get_comm_rank(MPI_COMM_WORLD) then l = "shm" fi\n'
+                       "measure comm(2) : Link_Barrier(l)"))
+    assert run.returncode == 13 and run.stderr.count("name different layers") == 1
+
+
+def test_what_the_machine_lacks_is_skipped(skampi):
+    run = skampi(BRIEF + layers.over(["tcp:if=nope0", "tcp"], ["Link_Pingpong(layer, 8)"] * 2)).ok()
+    assert [point["status"] == "skipped" for point in run.points] == [True, True, False, False]
+    assert "no interface nope0" in run.points[1]["reason"]
+
+
+def test_groups_measure_at_once_over_one_layer(skampi):
+    run = skampi(BRIEF + block(
+        "c = comm2(0, 1) d = comm2(3, 2) if is_mpi_comm_null(c) then c = d fi\n"
+        'measure c : Link_Pingpong("tcp", 1000)'), "--validate", ranks=5).ok()
+    assert [point["leader"] for point in run.points] == [0, 3]
+
+
+def test_rare_stall_shows_in_the_tail_and_not_in_the_middle(skampi):
+    point, = skampi("set_max_repetitions(1000)" + block(
+        'measure comm(2) : Link_Jitter("mpi", 8, 0.009)'), faults=["flaky_link"]).ok().points
+    metrics, samples = point["metrics"], sorted(point["samples_us"])
+    assert metrics["p50_us"] < 5000 and point["p99_us"] > 10000
+    assert metrics["max_us"] >= metrics["p99_us"] > 10000
+    assert metrics["p99_us"] == pytest.approx(samples[-1 - len(samples) // 100])
+    assert metrics["missed_deadlines"] == sum(sample > 9000 for sample in samples)
+    assert metrics["missed_deadlines"] >= len(samples) // 50
+    assert ("p99.9_us" in metrics) == (len(samples) == 1000)
+
+
+@pytest.mark.parametrize("call", [call for call in layers.CALLS
+                                  if "Barrier" not in call and "Register" not in call],
+                         ids=lambda call: call.split("(")[0])
+def test_one_flipped_bit_is_caught(skampi, build, call):
+    run = skampi(BRIEF + layers.over(["flip(shm)"], [call]), "--validate", *layers.plugin(build))
+    assert run.returncode == 20 and "wrong data on rank" in run.stderr
+
+
+def test_example_driver_loads_and_conforms(skampi, build):
+    example = "--plugin", build.compile("examples/fifo_driver.c")
+    assert "A pipe" in skampi.command(*example, "--list", "fifo", ranks=0).stdout
+    run = skampi(layers.suite(["fifo"], "1mb"), "--validate", *example, *layers.plugin(build))
+    layers.assert_conforms(run, ["fifo"])
+
+
+def test_listener_admits_only_the_token(skampi):
+    """Rank 1 calls late, and strangers try rank 0's port first: one silent, one guessing."""
+    announced, heard = skampi.folder / "port", {}
+
+    def strangers():
+        while not announced.exists() or not announced.read_text().endswith("\n"):
+            if heard.get("over"):
+                return
+            threading.Event().wait(0.005)
+        port = int(announced.read_text())
+        heard["bound"] = re.findall(rf"(\w+):{port:04X} \w+:\w+ 0A",
+                                    Path("/proc/net/tcp").read_text())
+        heard["silent"] = socket.create_connection(("127.0.0.1", port), 10)
+        with socket.create_connection(("127.0.0.1", port), 10) as guessing:
+            guessing.sendall(bytes(16) + (1).to_bytes(4, "little"))
+            heard["answer"] = guessing.recv(1)
+        announced.unlink()
+
+    thread = threading.Thread(target=strangers)
+    thread.start()
+    try:
+        run = skampi(BRIEF + block('measure comm(2) : Link_Pingpong("tcp", 8)'), "--validate",
+                     faults=["late_caller"])
+    finally:
+        heard["over"] = True
+        thread.join()
+    assert len(run.ok().rows) == 1 and heard["bound"] == ["0100007F"] and heard["answer"] == b""
+    heard["silent"].close()

@@ -1,0 +1,78 @@
+"""Against the exact times of a simulated cluster, and at a scale that no test machine has."""
+import json
+import os
+import re
+import shutil
+from statistics import median
+
+import pytest
+from launching import ROOT, block, read_run, run_bounded
+
+SIMULATE = ROOT / "scripts/testbeds/simulate"
+THREE = "set_min_repetitions(3) set_max_repetitions(3)\n"
+SIZES = [1, 1000, 1000000]
+
+
+@pytest.fixture(scope="session")
+def program():
+    if not shutil.which("smpicc"):
+        pytest.skip("SimGrid is not installed")
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    done = run_bounded(["make", "-s", "-j2", "-C", ROOT, "MPICC=smpicc", "BUILD=build/smpi",
+                        "CFLAGS=-O0 -Werror"], timeout=600, env=clean)
+    assert done.returncode == 0, done.stderr
+    return ROOT / "build/smpi/bin/skampi"
+
+
+@pytest.fixture
+def simulate(program, tmp_path):
+    def run(ranks, text, *options):
+        (tmp_path / "test.ski").write_text(text)
+        done = run_bounded([SIMULATE, ranks, program, "-i", "test.ski", "-o", "out.sko", *options],
+                           timeout=210, cwd=tmp_path, env={**os.environ, "SIMULATE_TIMEOUT": "200"})
+        result = read_run(done, tmp_path / "out.sko").ok()
+        assert result.records[-1]["status"] == "ok"  # a deadlock, too, exits with 0 there
+        return result
+    return run
+
+
+def sweep(call, comm="MPI_COMM_WORLD"):
+    return block(f"for n in {SIZES} do measure {comm} : {call} od")
+
+
+def test_round_trips_match_the_platform(simulate):
+    points = simulate(3, sweep("Pingpong(n)", "comm(2)") + sweep('Link_Pingpong("tcp", n)')).points
+    assert [point["time_us"] for point in points[:3]] == pytest.approx(
+        [2 * (10 + (size + 16) / 1000) for size in SIZES], rel=0.01)
+    assert all("only MPI is simulated" in point["reason"] for point in points[3:])
+
+
+@pytest.mark.parametrize("ranks", [2, 7, 32])
+def test_broadcasts_match_the_simulator(simulate, tmp_path, ranks):
+    built = run_bounded(["smpicc", ROOT / "tests/simulation/exact_bcast.c", "-o", "exact"],
+                        cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    exact = run_bounded([SIMULATE, ranks, "./exact", *SIZES], cwd=tmp_path).stdout.split()
+    points = simulate(ranks, THREE + sweep("Bcast(n, MPI_BYTE, 0)")).points
+    assert [point["time_us"] for point in points] == pytest.approx(
+        [float(time) for time in exact], rel=0.01)
+    assert {point["sync"] for point in points} == {"real"}
+
+
+def test_256_ranks_cost_the_logarithm(simulate, tmp_path):
+    text = THREE + "".join(block(f"measure MPI_COMM_WORLD : {call}") for call in [
+        "Bcast(1, MPI_BYTE, 0)", "Barrier()", "Allreduce(4, MPI_INT, MPI_SUM)"])
+    text += "print_time_accounting_info()"
+    aligning, longest_point = {}, {}
+    for ranks, rounds in (16, 4), (256, 8):
+        run = simulate(ranks, text, "--validate")
+        assert run.points[0]["time_us"] == pytest.approx(rounds * 10.017, rel=0.02)
+        aligning[ranks] = float(re.search(r"sync\D+([\d.]+)", run.sko)[1]) / ranks
+        longest_point[ranks] = median(len(json.dumps(point)) for point in run.points)
+    assert 1 < aligning[256] / aligning[16] < 2.2  # 16 if it were linear
+    assert longest_point[256] < 1.2 * longest_point[16]
+
+
+def test_an_empty_measurement_reads_two_clock_readings_at_most(simulate):
+    run = simulate(2, block("measure MPI_COMM_WORLD : Nothing()"))
+    assert 0 < run.points[0]["time_us"] * 1000 <= 2 * run.records[0]["clock"]["read_ns"]

@@ -1,0 +1,51 @@
+#include "engine/path_verdict.h"
+#include "unit.h"
+
+static const struct device lo = { "lo", DEVICE_LOOPBACK, .active = true },
+                           eth0 = { "eth0", DEVICE_ETHERNET, .active = true },
+                           eth1 = { "eth1", DEVICE_ETHERNET, .active = true },
+                           member = { "eno1", DEVICE_ETHERNET, .active = true,
+                                      .subordinate = true },
+                           ib0 = { "ib0", DEVICE_IPOIB, .active = true },
+                           port = { "mlx5_0:1", DEVICE_IB, .active = true },
+                           rxe = { "rxe0:1", DEVICE_ROCE, .active = true };
+
+static void names_the_carriers_or_nothing(void **state)
+{
+    static const struct {
+        struct reading readings[3];
+        const char *names;
+    } cases[] = {
+        { { { &lo, 0, 0 }, { &eth0, 1.05, 0 }, { &port, 0.01, 0 } }, "eth0" },
+        { { { &lo, 0, 0 }, { &eth0, 0.7, 0 }, { &eth1, 0.35, 0 } }, "eth0+eth1" },
+        { { { &lo, 0, 0 }, { &eth0, 1.05, 0 }, { &member, 1.05, 0 } }, "eth0" },
+        { { { &lo, 0, 0 }, { &ib0, 1.02, 0 }, { &port, 1.04, 0 } }, "ib0" },
+        { { { &lo, 0, 0 }, { &ib0, 0, 0 }, { &port, 1.01, 0 } }, "mlx5_0:1" },
+        { { { &lo, 0, 0 }, { &eth0, 1.1, 0 }, { &rxe, 4, 0 } }, "rxe0:1" },
+        { { { &lo, 0, 0 }, { &eth0, 3, 3 }, { &port, 1, 0 } }, "mlx5_0:1" }, /* another job's */
+        { { { &lo, 0, 0 }, { &eth0, 3, 2 }, { &port, 0, 0 } }, "" },
+        { { { &lo, 0, 0 }, { &eth0, 0.3, 0 }, { &port, -1, 0 } }, "" },
+    };
+    (void)state;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct text names = { 0 };
+        assert_int_equal(name_carriers(cases[i].readings, 3, &names) != 0, *cases[i].names != 0);
+        assert_string_equal(text_string(&names), cases[i].names);
+        assert_false(is_all_still(cases[i].readings, 3));
+        text_free(&names);
+    }
+}
+
+static void stillness_needs_every_counter(void **state)
+{
+    (void)state;
+    assert_true(is_all_still((struct reading[]){ { &lo, 0, 0 }, { &eth0, 0.01, 0 } }, 2));
+    assert_false(is_all_still((struct reading[]){ { &lo, 0, 0 }, { &port, -1, 0 } }, 2));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = { cmocka_unit_test(names_the_carriers_or_nothing),
+                                        cmocka_unit_test(stillness_needs_every_counter) };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
