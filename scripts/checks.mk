@@ -1,5 +1,5 @@
-# The targets for developers: test, test-long, lint, bench. Included by the Makefile.
-.PHONY: test test-long test-newer test-builds unit lint format bench
+# The targets for developers: test, test-long, lint, bench, fuzz. Included by the Makefile.
+.PHONY: test test-long test-newer test-builds unit lint format bench fuzz
 
 # Tests run under each of these compilers, and with the sanitizers under the last.
 found = $(foreach program,$1,$(if $(shell command -v $(program)),$(program)))
@@ -71,3 +71,19 @@ bench: all
 	@status=0; for benchmark in $(BENCHMARKS); do echo "== $$benchmark"; \
 	    SKAMPI_BUILD=$(BUILD) MPICC=$(MPICC) MPIRUN=$(MPIRUN) $$benchmark || status=1; \
 	done; exit $$status
+
+# Each fuzzer is tests/fuzz/NAME.c and the sources that it tries; FUZZ=name picks one. What it has
+# learnt stays in the build folder, and so does an input that fails.
+FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SECONDS ?= 600
+$(BUILD)/fuzz/ski: $(wildcard skampi/lang/*.c)
+$(BUILD)/fuzz/manifest: $(addprefix io/localdisk/,manifest.c checksum.c fault.c)
+$(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(wildcard skampi/base/*.c)
+	@mkdir -p $@-corpus
+	clang $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	    -DMAX_IDLE_STEPS=2000 -Iskampi -Iskampi/include $(MPI_INCLUDES) $(filter %.c,$^) \
+	    -Wl,--wrap=fopen -lm -o $@
+fuzz: $(FUZZ:%=$(BUILD)/fuzz/%)
+	$(foreach fuzzer,$^,$(fuzzer) -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 \
+	    -verbosity=0 -print_final_stats=1 -artifact_prefix=$(fuzzer)- $(fuzzer)-corpus \
+	    tests/fuzz/seeds/$(notdir $(fuzzer))$(newline))

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "engine/agree.h"
+#include "engine/fabric.h"
 #include "engine/world.h"
 #include <limits.h>
 #include <sched.h>
@@ -94,7 +95,8 @@ static void number_nodes(void)
     world.node_index = (int)index;
 }
 
-/* MPICH, once told to do without shared memory, puts every rank on a node of its own. */
+/* MPICH, once --fabric has told it to do without shared memory, puts every rank on a node of its
+ * own. */
 static MPI_Comm split_by_host_name(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME];
@@ -118,7 +120,7 @@ static MPI_Comm split_by_node(void)
 void placement_examine(void)
 {
     int size;
-    world.node = getenv("MPIR_CVAR_NOLOCAL") ? split_by_host_name() : split_by_node();
+    world.node = fabric.request ? split_by_host_name() : split_by_node();
     world.node_ranks = world_ranks_of(world.node);
     MPI_Comm_rank(world.node, &world.node_rank);
     MPI_Comm_size(world.node, &size);

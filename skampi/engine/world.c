@@ -3,6 +3,7 @@
 #include "engine/agree.h"
 #include "engine/align.h"
 #include "engine/buffer.h"
+#include "engine/fabric.h"
 #include "engine/mpi_errors.h"
 #include "engine/placement.h"
 #include "engine/probes.h"
@@ -153,7 +154,7 @@ void world_finish(void)
     text_free(&world.cpus);
 #ifdef MPICH_VERSION
     /* MPICH 4.0 over UCX's TCP transport often hangs in MPI_Finalize unless all is quiet. */
-    if (world.node_count > 1 || getenv("UCX_TLS") || getenv("MPIR_CVAR_NOLOCAL")) {
+    if (world.node_count > 1 || getenv("UCX_TLS") || fabric.request) {
         PMPI_Barrier(world.comm);
         clock_sleep((int64_t)100 * MILLISECOND);
     }

@@ -5,7 +5,9 @@
 /* An open loop ends when a message outgrows the buffer. One that needs no more of it for this
  * many passes is taken never to. */
 enum { MAX_PASSES_WITHOUT_GROWTH = 10000 };
-enum { MAX_IDLE_STEPS = 20000000 }; /* enough to fill the largest array */
+#ifndef MAX_IDLE_STEPS          /* the fuzzer has less patience */
+#define MAX_IDLE_STEPS 20000000 /* enough to fill the largest array */
+#endif
 
 struct range {
     const struct node *node;

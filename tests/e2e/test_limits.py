@@ -31,7 +31,8 @@ def test_point_that_fits_each_rank_but_not_their_node_is_skipped(skampi, kind):
 
 
 def test_point_beyond_the_real_memory_is_skipped_untouched(skampi):
-    run = skampi(BRIEF + "set_skampi_buffer(16384gb) t = mpi_type_contiguous(1kb, MPI_BYTE)" + block(
+    settings = BRIEF + "set_skampi_buffer(16384gb) t = mpi_type_contiguous(1kb, MPI_BYTE)"
+    run = skampi(settings + block(
         "for n in [1, 1gb, 2] do measure MPI_COMM_WORLD : Alltoall(n, t, n, t) od")).ok()
     assert [point["status"] == "skipped" for point in run.points] == [False, True, False]
 

@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 from launching import BRIEF, block, read_run, run_bounded
 
+SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
 # Scripted times make every run's rows the same. Each block's count of samples is set by the last.
 PROGRAM = BRIEF + "".join(
     "mpi_processor_names()" + block(
         f"print(\"in {n}\") for i = 1 to 6 do measure comm2(1, 0) : Fixed(i + 0.{n})\n"
-        f"measure MPI_COMM_WORLD : Dawdle() od autorefine i = 1 to 4 do measure comm(2) : Fixed(i) od"
+        f"measure MPI_COMM_WORLD : Dawdle() od\n"
+        "autorefine i = 1 to 4 do measure comm(2) : Fixed(i) od"
         f" set_min_repetitions({n + 3}) set_max_repetitions({n + 3})", f"b{n}")
     for n in range(5))
 
@@ -55,7 +57,7 @@ def kill_at_random(skampi, options, draw):
         ranks = ranks_of(job.pid, build.program)
         time.sleep(draw.uniform(0, 0.12))
         try:
-            os.kill(draw.choice(ranks), draw.choice([signal.SIGTERM, signal.SIGINT, signal.SIGKILL]))
+            os.kill(draw.choice(ranks), draw.choice(SIGNALS))
         except (IndexError, ProcessLookupError):
             pass
         try:

@@ -36,8 +36,9 @@ def test_long_point_is_no_hang_even_for_ranks_outside_it(skampi, build, call):
     if build.sanitized:
         pytest.skip("the other builds cover it")
     count = 10 if "wait" in call else 10**7
-    run = skampi(f"set_min_repetitions({count}) set_max_repetitions({count}) set_time_per_point(2.5)"
-                 + block(f"measure comm(2) : {call}"), "--timeout", "1.2", ranks=3).ok()
+    run = skampi(f"set_min_repetitions({count}) set_max_repetitions({count})\n"
+                 "set_time_per_point(2.5)" + block(f"measure comm(2) : {call}"),
+                 "--timeout", "1.2", ranks=3).ok()
     assert run.records[-2]["duration_s"] > 1.5
 
 

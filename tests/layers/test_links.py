@@ -1,5 +1,7 @@
 """Layers' names, the measurements over them, and a driver as a plug-in."""
+import os
 import re
+import shutil
 import socket
 import threading
 from pathlib import Path
@@ -8,7 +10,7 @@ import layers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from launching import BRIEF, Skampi, block
+from launching import BRIEF, ROOT, Skampi, block, run_bounded
 
 
 def check(skampi, layer, *options):
@@ -121,3 +123,37 @@ def test_listener_admits_only_the_token(skampi):
         thread.join()
     assert len(run.ok().rows) == 1 and heard["bound"] == ["0100007F"] and heard["answer"] == b""
     heard["silent"].close()
+
+
+@pytest.mark.parametrize("name", ["layers", "ib_vs_ethernet", "ipoib_vs_sdp"])
+def test_shipped_file_measures_what_there_is(skampi, name):
+    text = (ROOT / f"params/{name}.ski").read_text()
+    run = skampi(text.replace("set_time_per_point(", "set_time_per_point(0.001 * "), "-D",
+                 "largest=64", "--validate").ok()
+    for record in run.records:
+        assert record["type"] != "block" or record["path"] != "unknown"
+    assert any(point["args"].get("layer") == "tcp" and point["validated"] for point in run.points
+               if point["status"] != "skipped")
+
+
+def test_build_without_the_libraries_skips_their_layers(skampi, build, tmp_path):
+    """The program is the same with and without them, so a copy alone is such a build."""
+    (tmp_path / "bin").mkdir()
+    program = shutil.copy(build.program, tmp_path / "bin")
+    listing = build.launch([program, "--list"], ranks=0).stdout
+    assert listing.count("left out of this build") == 5 and "install libucx-dev" in listing
+    skampi.save(BRIEF + layers.over(["ucx", "sched(verbs)", "tcp"], ["Link_Barrier(layer)"]))
+    done = build.launch([program, "-i", "test.ski"], cwd=tmp_path)
+    assert done.returncode == 0 and done.stdout.count("# skipped") == 2
+    needed = run_bounded(["objdump", "-p", program]).stdout
+    assert "NEEDED" in needed and not re.search("libucp|libfabric|verbs|rdmacm|uring", needed)
+
+
+def test_make_leaves_out_or_insists(tmp_path):
+    def plan(*settings):
+        return run_bounded(["make", "-n", "-C", ROOT, f"BUILD={tmp_path}", "drivers", *settings],
+                           env={"PATH": os.environ["PATH"]})
+    assert "-luring" not in plan("WITH_URING=0").stdout
+    assert "-shared" not in plan("CPPFLAGS=-nostdinc").stdout
+    insisting = plan("CPPFLAGS=-nostdinc", "WITH_VERBS=1")
+    assert insisting.returncode != 0 and "install libibverbs-dev" in insisting.stderr
