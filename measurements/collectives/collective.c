@@ -1,7 +1,7 @@
 #include "collective.h"
+#include "../params.h"
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 const struct param bcast_params[] = { ONE_TYPE, ROOT, PARAM_END };
 const struct param reduce_params[] = { ONE_TYPE, OP, ROOT, PARAM_END };
@@ -77,14 +77,6 @@ void add_form(struct origin origin, const struct form *form, const struct operat
         if (form->also_in_place && operation->in_place != NEVER_IN_PLACE)
             add_member(origin, form, operation, true);
     }
-}
-
-static bool has_param(const struct param *params, const char *name)
-{
-    for (; params && params->name; params++)
-        if (strcmp(params->name, name) == 0)
-            return true;
-    return false;
 }
 
 static int64_t data_in(int64_t count, MPI_Datatype type)

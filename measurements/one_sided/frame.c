@@ -1,5 +1,5 @@
 #include "frame.h"
-#include <string.h>
+#include "../params.h"
 
 /* Groups are made in `setup`, which alone has a `teardown` to match. */
 struct planned_frame {
@@ -7,23 +7,15 @@ struct planned_frame {
     struct span origins, targets;
 };
 
-static bool takes(const struct scheme *scheme, const char *name)
-{
-    for (const struct param *param = scheme->params; param->name; param++)
-        if (strcmp(param->name, name) == 0)
-            return true;
-    return false;
-}
-
 static void frame_plan(struct trial *t)
 {
     const struct scheme *scheme = t->variant;
     const struct rma_args *a = t->args;
     struct frame *f = rma_plan(t, sizeof(struct planned_frame), scheme->operation, scheme->rule);
     f->scheme = scheme;
-    f->windowless = !takes(scheme, "info");
-    rma_set_block(t, a->count, takes(scheme, "type") ? a->type : MPI_INT);
-    if (takes(scheme, "op"))
+    f->windowless = !has_param(scheme->params, "info");
+    rma_set_block(t, a->count, has_param(scheme->params, "type") ? a->type : MPI_INT);
+    if (has_param(scheme->params, "op"))
         rma_check_op(t);
     if (scheme->plan)
         scheme->plan(t);

@@ -1,4 +1,5 @@
 #include "rma.h"
+#include <skampi/datatypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,34 +37,14 @@ void rma_claim(struct trial *t, int64_t send_blocks, int64_t recv_blocks)
 }
 
 /* Unlike a reduction, an accumulate takes derived types, and combines their predefined parts. */
-static bool check_parts(struct trial *t, MPI_Datatype type, MPI_Op op, MPI_Datatype *first)
-{
-    int ints, addresses, count, combiner;
-    MPI_Type_get_envelope(type, &ints, &addresses, &count, &combiner);
-    if (combiner == MPI_COMBINER_NAMED) {
-        *first = *first == MPI_DATATYPE_NULL ? type : *first;
-        if (type != *first)
-            trial_reject(t, "an accumulate takes a datatype built from one predefined type");
-        return type == *first && (op == MPI_REPLACE || trial_check_op(t, type, op));
-    }
-    MPI_Datatype *parts = trial_alloc(t, count, sizeof *parts);
-    MPI_Type_get_contents(type, ints, addresses, count, trial_alloc(t, ints, sizeof(int)),
-                          trial_alloc(t, addresses, sizeof(MPI_Aint)), parts);
-    bool suits = true;
-    for (int i = 0; i < count; i++) {
-        int part_count;
-        suits = suits && check_parts(t, parts[i], op, first);
-        MPI_Type_get_envelope(parts[i], &ints, &addresses, &part_count, &combiner);
-        if (combiner != MPI_COMBINER_NAMED)
-            MPI_Type_free(&parts[i]);
-    }
-    return suits;
-}
-
 void rma_check_op(struct trial *t)
 {
     const struct rma *r = t->state;
-    check_parts(t, r->type, r->a->op, &(MPI_Datatype){ MPI_DATATYPE_NULL });
+    MPI_Datatype element = skampi_element_type(r->type);
+    if (element == MPI_DATATYPE_NULL)
+        trial_reject(t, "an accumulate takes a datatype built from one predefined type");
+    else if (r->a->op != MPI_REPLACE)
+        trial_check_op(t, element, r->a->op);
 }
 
 /* Counts the transfers of the origins `first` to `last` that reach `target`, or any if that is

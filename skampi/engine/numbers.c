@@ -1,6 +1,7 @@
 #include "engine/numbers.h"
 #include "base/memory.h"
 #include <math.h>
+#include <skampi/datatypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,8 +64,10 @@ static bool is_predefined(MPI_Datatype type)
     return combiner == MPI_COMBINER_NAMED;
 }
 
-static const struct number_type *common_type_of_parts(MPI_Datatype type)
+MPI_Datatype skampi_element_type(MPI_Datatype type)
 {
+    if (is_predefined(type))
+        return type;
     int int_count, address_count, count, combiner;
     MPI_Type_get_envelope(type, &int_count, &address_count, &count, &combiner);
     struct arena arena = { 0 };
@@ -72,10 +75,10 @@ static const struct number_type *common_type_of_parts(MPI_Datatype type)
     MPI_Type_get_contents(type, int_count, address_count, count,
                           arena_allocate(&arena, int_count, sizeof(int)),
                           arena_allocate(&arena, address_count, sizeof(MPI_Aint)), parts);
-    const struct number_type *common = NULL;
+    MPI_Datatype common = MPI_DATATYPE_NULL;
     for (int i = 0; i < count; i++) {
-        const struct number_type *own = number_type_of(parts[i]);
-        common = i == 0 || own == common ? own : NULL;
+        MPI_Datatype own = skampi_element_type(parts[i]);
+        common = i == 0 || own == common ? own : MPI_DATATYPE_NULL;
         if (!is_predefined(parts[i]))
             MPI_Type_free(&parts[i]);
     }
@@ -85,10 +88,11 @@ static const struct number_type *common_type_of_parts(MPI_Datatype type)
 
 const struct number_type *number_type_of(MPI_Datatype type)
 {
+    MPI_Datatype element = skampi_element_type(type);
     for (size_t i = 0; i < LENGTH_OF(number_types); i++)
-        if (number_types[i].type == type)
+        if (number_types[i].type == element)
             return &number_types[i];
-    return is_predefined(type) ? NULL : common_type_of_parts(type);
+    return NULL;
 }
 
 bool is_long_double(MPI_Datatype type)
