@@ -1,4 +1,5 @@
 #include "frame.h"
+#include "../narrowed_counts.h"
 #include "../params.h"
 
 /* Groups are made in `setup`, which alone has a `teardown` to match. */
@@ -70,6 +71,8 @@ void frame_setup(struct trial *t)
     f->origins = group_of_span(t, planned->origins);
     f->targets = group_of_span(t, planned->targets);
     rma_list_transfers(t);
+    if (!f->windowless && f->rma.own_count)
+        skip_if_narrowed(t, f->rma.wire_count, "one-sided transfers");
     /* A refusal here costs the point; in a repetition it would end the run. */
     if (trial_all_ok(t) && !f->windowless && rma_window_made(t, create_window(t, &f->rma)))
         MPI_Win_free(&f->rma.win);

@@ -1,4 +1,5 @@
 #include "lasting_window.h"
+#include "../narrowed_counts.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -68,7 +69,7 @@ void window_free(struct trial *t)
     MPI_Win_free(&w->rma.win);
 }
 
-static bool is_on_one_node(const struct trial *t)
+bool is_on_one_node(const struct trial *t)
 {
     MPI_Comm node;
     int size;
@@ -82,6 +83,7 @@ bool window_setup(struct trial *t)
 {
     struct lasting *w = t->state;
     rma_list_transfers(t);
+    skip_if_narrowed(t, w->rma.wire_count, "one-sided transfers");
     if (w->kind == SHARED && !is_on_one_node(t))
         trial_skip(t, "a shared window needs all its ranks on one node");
     if (!trial_all_ok(t) || !rma_window_made(t, window_make(t))) {

@@ -1,6 +1,11 @@
 /* Transfers on one lasting window, batched by the engine. An epoch holds `operations` transfers to
  * each target, all with places of their own; the time is the epoch's, divided by that number. */
 #include "epochs.h"
+#include <string.h>
+
+#ifndef OMPI_MAJOR_VERSION
+#define OMPI_MAJOR_VERSION 0
+#endif
 
 enum pattern { ONE_WAY, BOTH_WAYS, PAIRS, ONE_TO_ALL, ALL_TO_ALL, NEIGHBOURS };
 
@@ -117,6 +122,19 @@ static bool reaches(const struct trial *t, int origin, int target)
     return false;
 }
 
+/* open-mpi/ompi#7967 and #11349. Only the name of a window tells which component serves it. */
+static void skip_if_swap_would_crash(struct trial *t, const struct lasting *w)
+{
+    if (OMPI_MAJOR_VERSION != 4 || w->rma.operation != COMPARE_AND_SWAP || w->rma.block != 8 ||
+        w->kind != ALLOCATED || !is_on_one_node(t))
+        return;
+    char name[MPI_MAX_OBJECT_NAME];
+    MPI_Win_get_name(w->rma.win, name, &(int){ 0 });
+    if (strstr(name, "rdma window"))
+        trial_skip(t, "Open MPI 4 crashes in an MPI_Compare_and_swap of 8 bytes on an allocated "
+                      "window within a node; use another kind of window, or OMPI_MCA_osc=sm,pt2pt");
+}
+
 static void set_up_flow(struct trial *t)
 {
     struct flow *f = t->state;
@@ -133,7 +151,8 @@ static void set_up_flow(struct trial *t)
         p->target_count ? group_of_ranks(t->comm, p->targets, p->target_count) : MPI_GROUP_NULL;
     p->origin_group =
         p->origin_count ? group_of_ranks(t->comm, origins, p->origin_count) : MPI_GROUP_NULL;
-    window_setup(t);
+    if (window_setup(t))
+        skip_if_swap_would_crash(t, &f->lasting);
     p->win = f->lasting.rma.win;
 }
 

@@ -1,4 +1,5 @@
 /* Round trips that take no iteration count: the engine batches them. Only leaders report. */
+#include "../narrowed_counts.h"
 #include "pair.h"
 
 double time_round_trips(struct trial *t)
@@ -58,6 +59,7 @@ struct persistent {
 static void plan_persistent(struct trial *t)
 {
     pair_up(t, 1, 1, sizeof(struct persistent));
+    skip_if_narrowed(t, t->bytes, "persistent requests");
 }
 
 static void make_requests(struct trial *t)

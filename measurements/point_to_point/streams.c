@@ -1,6 +1,7 @@
 /* A window of messages in flight, closed by a short acknowledgement. The time is that of one
  * message, so size over time is a bandwidth. As in OSU, a window's messages share one place in the
  * buffer unless the buffer mode says otherwise. */
+#include "../narrowed_counts.h"
 #include "pair.h"
 
 struct kind {
@@ -91,7 +92,7 @@ static void report_stream(struct trial *t, double seconds)
 
 #define STREAM_FRAME                                                                               \
     .params = window_params, .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2,                 \
-    .batched = true, .plan = plan_stream, .verify = verify_stream, .metrics = report_stream
+    .batched = true, .verify = verify_stream, .metrics = report_stream
 
 static const struct kind one_pair[] = {
     { { "Stream", "Bandwidth and message rate from rank 0 to 1; the time is one message's." },
@@ -100,7 +101,7 @@ static const struct kind one_pair[] = {
       .both_ways = true },
 };
 
-FAMILY(one_pair, STREAM_FRAME, .run = time_stream, .unsynchronised = true);
+FAMILY(one_pair, STREAM_FRAME, .plan = plan_stream, .run = time_stream, .unsynchronised = true);
 
 static const struct kind all_pairs[] = {
     { { "Stream_pairs", "All pairs at once, from rank i to p/2 + i; the rates are their sum." },
@@ -110,7 +111,13 @@ static const struct kind all_pairs[] = {
       .both_ways = true },
 };
 
-FAMILY(all_pairs, STREAM_FRAME, .run = time_stream);
+FAMILY(all_pairs, STREAM_FRAME, .plan = plan_stream, .run = time_stream);
+
+static void plan_persistent(struct trial *t)
+{
+    plan_stream(t);
+    skip_if_narrowed(t, t->bytes, "persistent requests");
+}
 
 static void make_requests(struct trial *t)
 {
@@ -142,5 +149,6 @@ static const struct kind persistent[] = {
       .both_ways = true },
 };
 
-FAMILY(persistent, STREAM_FRAME, .run = time_persistent, .setup = make_requests,
-       .teardown = free_requests, .unsynchronised = true, .pins_buffers = true);
+FAMILY(persistent, STREAM_FRAME, .plan = plan_persistent, .run = time_persistent,
+       .setup = make_requests, .teardown = free_requests, .unsynchronised = true,
+       .pins_buffers = true);
