@@ -8,6 +8,16 @@ from launching import Build, Skampi
 BUILDS = [Build(folder) for folder in os.environ.get("SKAMPI_BUILDS", "build").split()]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        mark = item.get_closest_marker("ci_builds")
+        if (mark and "build" in item.fixturenames
+                and set(mark.args) <= {build.name for build in BUILDS}
+                and item.callspec.params["build"].name not in mark.args):
+            item.add_marker(pytest.mark.long)
+
+
 @pytest.fixture(scope="session", params=BUILDS, ids=lambda build: build.name)
 def build(request, tmp_path_factory):
     return request.param.load(tmp_path_factory.mktemp(request.param.name))

@@ -3,7 +3,10 @@ import re
 from pathlib import Path
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, without_sanitizers
 from launching import BRIEF, block
+
+pytestmark = once_per_mpi
 
 CALLS = {"new": "Pingpong(100)", "skampi": "Pingpong_Send_Recv(100, MPI_BYTE, 0, 1)"}
 
@@ -14,6 +17,7 @@ def sends(skampi, settings, call):
     return run.points[0], [tuple(map(int, line.split())) for line in lines]
 
 
+@under_one_mpi
 @pytest.mark.parametrize("settings, kind, mode", [
     ("", "new", "reuse"), ("", "skampi", "rotate"),
     ("switch_buffer_cycling_off()", "skampi", "reuse"),
@@ -44,6 +48,7 @@ def test_long_doubles_are_reduced_as_valid_numbers(skampi):
     assert [point["buffer_mode"] for point in run.points] == ["rotate", "rewrite"]
 
 
+@under_one_mpi
 def test_default_buffer_is_64_mib_and_a_miss_is_explained(skampi):
     run = skampi(BRIEF + block("""measure comm(1) : Bcast(32mb + 1, MPI_BYTE, 0)
                                   measure comm(1) : Bcast(32mb, MPI_BYTE, 0)
@@ -65,7 +70,7 @@ def needs_memory(gigabytes):
     return pytest.mark.skipif(available < gigabytes << 20, reason=f"needs {gigabytes} GiB")
 
 
-def measure_huge(skampi, buffer, call, ranks):
+def measure_huge(skampi, buffer, call, ranks, narrowed=False):
     if skampi.build.sanitized:
         pytest.skip("too slow with the sanitizers")
     run = skampi(f'set_min_repetitions(1) set_max_repetitions(1) set_buffer_mode("reuse") '
@@ -74,24 +79,37 @@ def measure_huge(skampi, buffer, call, ranks):
     point, = run.points
     if float(run.records[0]["mpi"]["standard"]) < 4:
         assert point["status"] == "skipped" and "no large-count calls" in point["reason"]
+    elif narrowed and re.match(r"MPICH.*\s4\.0\b", skampi.build.library):
+        assert point["status"] == "skipped" and "cuts their counts" in point["reason"]
     else:
         assert point["validated"] and point["time_us"] > 0
     return point
 
 
+@without_sanitizers
 @pytest.mark.long
 @needs_memory(6)
 def test_count_beyond_int_is_right_or_skipped(skampi):
     assert measure_huge(skampi, "3gb", "Bcast(2gb + 8, MPI_BYTE, 0)", 2)["bytes"] == 2**31 + 8
 
 
+@without_sanitizers
 @pytest.mark.long
 @needs_memory(12)
 @pytest.mark.parametrize("call, ranks", [("Gatherv(1gb, MPI_BYTE, 1gb, MPI_BYTE, 0)", 3),
-                                         ("Pingpong(2gb)", 2),
-                                         ('Put_latency(2gb, "created", "flush")', 2)])
+                                         ("Pingpong(2gb)", 2)])
 def test_displacement_or_message_beyond_int_is_right_or_skipped(skampi, call, ranks):
     measure_huge(skampi, "4gb + 1kb", call, ranks)
+
+
+@without_sanitizers
+@pytest.mark.long
+@needs_memory(12)
+@pytest.mark.parametrize("call", ['Put_latency(2gb, "created", "flush")',
+                                  "Get_fence(2gb, MPI_BYTE, MPI_INFO_NULL)",
+                                  "Pingpong_persistent(2gb)", "Stream_persistent(2gb, 1)"])
+def test_count_that_mpich_4_0_cuts_is_right_or_skipped(skampi, call):
+    measure_huge(skampi, "4gb + 1kb", call, 2, narrowed=True)
 
 
 def test_ranks_times_size_does_not_wrap(skampi):

@@ -5,7 +5,11 @@ import re
 import subprocess
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, without_sanitizers
 from launching import BRIEF, ROOT, block
+from patience import undisturbed
+
+pytestmark = under_one_mpi
 
 BARRIER = "measure MPI_COMM_WORLD : Barrier()"
 
@@ -42,6 +46,7 @@ def test_bad_command_gets_one_message_and_loses_nothing(skampi, tmp_path, argume
     assert (tmp_path / "old.sko").read_text() == "old"
 
 
+@once_per_mpi
 @pytest.mark.parametrize("ranks", [0, 2])
 def test_information_is_given_once_with_or_without_a_launcher(skampi, ranks):
     def output(*arguments):
@@ -71,6 +76,7 @@ def test_only_runs_the_chosen_blocks_with_the_settings_of_the_others(skampi):
     assert not run.printed()
 
 
+@once_per_mpi
 def test_results_go_to_stdout_and_the_record_where_asked(skampi, tmp_path):
     (tmp_path / "test.ski").write_text(block(BARRIER))
     done = skampi.command("-i", "test.ski")
@@ -105,7 +111,8 @@ def test_debug_traces_go_to_stderr_and_a_log_for_each_rank(skampi, tmp_path):
     assert (tmp_path / "proc0001.log").read_text() == 'block "b": Barrier\n'
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@without_sanitizers
+@undisturbed
 def test_unbound_ranks_are_warned_of_and_bound_ones_are_not(skampi):
     unbound = skampi(block(BARRIER), bind=False).ok()
     assert unbound.stderr.count("2 of 2 ranks are unbound") == 1
@@ -118,6 +125,7 @@ def test_shipped_file_passes_the_check_by_its_name(skampi, path):
     assert skampi.command("-n", "-i", path.stem, ranks=0).returncode == 0
 
 
+@once_per_mpi
 def test_reference_and_man_page_are_current(skampi):
     assert skampi.command("--reference", ranks=0).stdout == (
         ROOT / "docs/functions.md").read_text(), "run: make docs"

@@ -2,7 +2,10 @@
 import re
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi
 from launching import BRIEF, block
+
+pytestmark = once_per_mpi
 
 # The statement, its exit code, the text at the caret, and a part of the message or hint.
 FOUND_BY_THE_CHECK = [
@@ -89,6 +92,7 @@ def assert_explained(stderr, source, caret, phrase):
     assert phrase in stderr and "\nhint: " in stderr
 
 
+@under_one_mpi
 @pytest.mark.parametrize("case", FOUND_BY_THE_CHECK, ids=name_of)
 def test_check_finds(skampi, case):
     statement, code, caret, phrase = case
@@ -122,6 +126,7 @@ def test_message_in_full_and_exit_code_on_every_rank(skampi, build):
         "hint: the order is Bcast(count, type, root)\n")
 
 
+@under_one_mpi
 @pytest.mark.parametrize("program", [block("print 1") + block("print nope"),
                                      "set_skampi_buffer(-1)" + block("")])
 def test_mistake_does_not_cost_the_previous_results(skampi, program):
@@ -130,11 +135,13 @@ def test_mistake_does_not_cost_the_previous_results(skampi, program):
     assert after.returncode != 0 and (after.sko, after.records) == (before.sko, before.records)
 
 
+@under_one_mpi
 def test_utf16_is_named_as_the_cause(skampi):
     run = skampi(block("").encode("utf-16"))
     assert run.returncode == 3 and run.stderr.count("UTF-16") == 1
 
 
+@under_one_mpi
 def test_includes_that_multiply_are_refused(skampi, tmp_path):
     for level in range(8):
         (tmp_path / f"{level}.inc").write_text(f'@include "{level + 1}.inc"\n' * 100)

@@ -1,6 +1,9 @@
 """What single functions must give."""
 import pytest
+from ci_builds import once_per_mpi
 from launching import BRIEF, block
+
+pytestmark = once_per_mpi
 
 
 def test_communicators_hold_the_right_ranks_in_order(skampi, scripted):

@@ -3,6 +3,7 @@ import os
 import shutil
 
 import pytest
+from ci_builds import once_per_mpi, under_one_plain_build
 from launching import ROOT, run_bounded
 
 
@@ -28,6 +29,7 @@ def installed(build, tmp_path_factory):
     return folder / "a b"
 
 
+@under_one_plain_build
 def test_first_run_ends_in_a_table_and_a_report(build, installed, tmp_path):
     done = build.launch([installed / "bin/skampi", "-i", "quick", "-o", "run.sko"], cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -39,11 +41,13 @@ def test_first_run_ends_in_a_table_and_a_report(build, installed, tmp_path):
     assert (installed / "share/man/man1/skampi.1").exists()
 
 
+@under_one_plain_build
 def test_one_new_file_is_a_new_measurement(installed):
     listing = run_bounded([installed / "bin/skampi", "--list", "Built_in"]).stdout
     assert "Built_in(int count, datatype type)" in listing
 
 
+@under_one_plain_build
 def test_example_builds_against_the_installed_headers(build, installed, tmp_path):
     examples = installed / "share/doc/skampi/examples"
     (tmp_path / "prefix").symlink_to(installed)
@@ -57,6 +61,7 @@ def test_example_builds_against_the_installed_headers(build, installed, tmp_path
     assert "count= 65536   262144 " in done.stdout
 
 
+@once_per_mpi
 @pytest.mark.parametrize("name, source, phrase", [
     ("clash", "MEASUREMENT(Bcast, .run = trial_stop);", "two functions are named Bcast"),
     ("empty", "int nothing;", "it registers nothing"),

@@ -1,6 +1,9 @@
 """What the conformance cases leave out, above all what SKaMPI 5 gets wrong."""
 import pytest
+from ci_builds import under_one_mpi
 from launching import BRIEF, block
+
+pytestmark = under_one_mpi
 
 PRINTS = [
     ('print 4gb, " ", 9223372036854775807', "4294967296 9223372036854775807"),

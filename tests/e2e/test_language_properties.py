@@ -1,9 +1,12 @@
 """The interpreter beside models written from docs/language.md, on generated input."""
 import math
 
+from ci_builds import under_one_mpi
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from launching import block
+
+pytestmark = under_one_mpi
 
 few_launches = settings(max_examples=6, deadline=None, derandomize=True, database=None,
                         suppress_health_check=list(HealthCheck))

@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, without_sanitizers
 from launching import BRIEF, ROOT, SHARED, block, needs_shared, run_bounded
+
+pytestmark = once_per_mpi
 
 ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
 KINDS = ["allocated", "created", "dynamic", "shared"]
@@ -33,26 +36,13 @@ def assert_all_measured(run, calls):
             if point["status"] not in ("ok", "unconverged")] == []
 
 
-def validate_every_size(skampi, ranks, sizes):
+@pytest.mark.parametrize("ranks", [1, 2, 3, 5, 7])
+def test_right_data_passes_validation(skampi, ranks):
     calls = sorted({re.sub(r"\b(1000?|3|200)\b", str(size), call)
                     for least, call in examples(skampi.build) if least <= ranks
-                    for size in sizes if size or "activewait" not in call})
+                    for size in (0, 1, 100) if size or "activewait" not in call})
     assert_all_measured(skampi(ONCE + measuring(calls), "--validate", ranks=ranks, timeout=900),
                         calls)
-
-
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_right_data_passes_validation(skampi, ranks):
-    if ranks > 2 and not skampi.build.is_open_mpi:
-        pytest.skip("slow where ranks share cores; among the long tests")
-    validate_every_size(skampi, ranks, [0, 1, 100])
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("size", [0, 1, 100])
-@pytest.mark.parametrize("ranks", [3, 5, 7])
-def test_right_data_passes_validation_on_more_ranks(skampi, ranks, size):
-    validate_every_size(skampi, ranks, [size])
 
 
 def test_every_window_kind_works_with_every_synchronisation(skampi):
@@ -117,11 +107,10 @@ OTHER_PATHS = [
 ]
 
 
+@without_sanitizers
 @pytest.mark.parametrize("call, env", ONE_OF_EACH_FAMILY + [
     pytest.param(*case, marks=pytest.mark.long) for case in OTHER_PATHS])
 def test_one_flipped_bit_is_caught(skampi, call, env):
-    if skampi.build.sanitized:
-        pytest.skip("the plain builds show this")
     run = skampi(BRIEF + measuring([call]), "--validate", faults=["flip_window_bit"], env=env)
     assert run.returncode == 20, run.stderr
     assert run.stderr.count("wrong data on rank") == 1
@@ -158,6 +147,20 @@ def test_a_window_that_open_mpi_4_refuses_is_skipped_with_the_setting(skampi):
     assert run.sko.count("OMPI_MCA_osc=sm,rdma,pt2pt") == 2
 
 
+def test_a_swap_is_skipped_only_where_open_mpi_4_would_crash(skampi):
+    calls = [f'Compare_and_swap_{what}, "{kind}", "flush")' for kind in KINDS
+             for what in ("latency(MPI_LONG", "bandwidth(MPI_LONG, 2", "latency(MPI_INT")]
+    program = BRIEF + measuring(calls)
+    faulty = "Open MPI v4" in skampi.build.library
+    run = skampi(program, "--validate").ok()
+    assert [point["validated"] for point in run.points if point["status"] != "skipped"] == (
+        [True] * (len(calls) - 2 * faulty))
+    if faulty:
+        assert all("OMPI_MCA_osc=sm,pt2pt" in point["reason"] for point in run.points[:2])
+        assert_all_measured(skampi(program, "--validate", env={"OMPI_MCA_osc": "sm,pt2pt"}), calls)
+
+
+@under_one_mpi
 @pytest.mark.parametrize("call, words", [
     ('Put_latency(8, "alocated", "flush")', '"allocated", "created", "dynamic", "shared"'),
     ('Put_latency(8, "shared", "")', ", ".join(f'"{sync}"' for sync in SYNCS)),
@@ -167,8 +170,6 @@ def test_a_window_that_open_mpi_4_refuses_is_skipped_with_the_setting(skampi):
     ("Accumulate(1, MPI_DOUBLE, MPI_INFO_NULL, MPI_BXOR)", "with this operator"),
 ])
 def test_a_bad_argument_gets_one_message(skampi, call, words):
-    if skampi.build.sanitized:
-        pytest.skip("the plain builds show this")
     run = skampi(measuring([call]))
     assert (run.returncode, run.stderr.count(words)) == (13, 1), run.stderr
 
@@ -188,6 +189,7 @@ def test_the_manuals_names_are_accepted(skampi):
     assert [point["bytes"] for point in run.points] == [400, 400, 800, 800, 400, 400, 400]
 
 
+@without_sanitizers
 def test_the_shipped_files_measure_every_block(skampi):
     params = ROOT / "params"
     files = [params / "onesided.ski", *sorted(params.glob("include/*_onesided.inc"))]
@@ -206,6 +208,7 @@ def test_skampis_sample_calls_run(skampi):
     assert_all_measured(skampi(BRIEF + "info = MPI_INFO_NULL\n" + measuring(calls)), calls)
 
 
+@without_sanitizers
 @needs_shared
 @pytest.mark.parametrize("unchanged", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_skampis_stock_file_gives_its_rows(skampi, unchanged):

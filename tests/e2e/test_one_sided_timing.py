@@ -1,6 +1,10 @@
 """What lies inside and outside the timed region of the one-sided measurements."""
 import pytest
+from ci_builds import without_sanitizers
 from launching import BRIEF, block
+from patience import undisturbed
+
+pytestmark = without_sanitizers
 
 # The digits, in base 4, of a time under tests/faults/slow_window_calls.c.
 CALLS = ("make free fence put get atomic flush lock unlock post start complete wait test commit"
@@ -94,6 +98,7 @@ def test_rates_count_every_transfer_of_an_epoch(skampi):
             rel=1e-3)
 
 
+@undisturbed
 def test_a_delay_is_timed_only_where_that_is_the_point(skampi):
     delay = 20000
     included = {

@@ -2,7 +2,10 @@
 import re
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi
 from launching import BRIEF, block
+
+pytestmark = under_one_mpi
 
 DATE = r"\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}"
 
@@ -85,6 +88,7 @@ def test_rank_columns_and_units(skampi, scripted):
     assert run.rows[4][1] == "0.000030000" and run.points[4]["time_us"] == 30
 
 
+@once_per_mpi
 def test_groups_that_measure_at_once_each_get_their_row(skampi, scripted):
     run = skampi(BRIEF + block("""me = get_comm_rank(MPI_COMM_WORLD) print me
                                   measure MPI_COMM_SELF : Fixed(me + 1)"""), *scripted).ok()
@@ -92,6 +96,7 @@ def test_groups_that_measure_at_once_each_get_their_row(skampi, scripted):
     assert re.search(r"#P\[0\] 0\n +0 +1.000.*\n#P\[1\] 1\n +0 +2.000", run.sko)
 
 
+@once_per_mpi
 def test_killed_job_keeps_its_points(skampi, scripted):
     run = skampi(BRIEF + block("""for n = 1 to 2 do measure MPI_COMM_WORLD : Fixed(n) od
         autorefine n = 3 to 9 do
@@ -111,6 +116,7 @@ def test_input_is_echoed_before_each_block(skampi, tmp_path):
     assert "y = 2" in run.records[0]["program"]
 
 
+@once_per_mpi
 def test_record_names_the_machine_and_keeps_no_secrets(skampi):
     run = skampi(block("measure MPI_COMM_WORLD : Barrier()"),
                  env={"UCX_RNDV_THRESH": "8192", "MY_PLANS": "private", "FI_AUTH_KEY": "private"})

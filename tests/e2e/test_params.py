@@ -1,6 +1,9 @@
 """The shipped parameter files run to their ends."""
 import pytest
+from ci_builds import without_sanitizers
 from launching import ROOT
+
+pytestmark = without_sanitizers
 
 NAMES = ["quick", "pt2pt", "collectives", "nonblocking", "overlap", "pairs", "acceptance", "osu",
          "imb"]

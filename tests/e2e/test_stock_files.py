@@ -4,7 +4,10 @@ import os
 import subprocess
 
 import pytest
+from ci_builds import once_per_mpi, without_sanitizers
 from launching import BRIEF, ROOT, SHARED, block, needs_shared, run_bounded
+
+pytestmark = without_sanitizers
 
 STOCK = SHARED / "skampi5"
 CASES = ROOT / "tests" / "conformance"
@@ -17,8 +20,9 @@ def normalised(sko):
 
 def test_conformance_cases_pass(build):
     cases = SHARED / "conformance" if SHARED.is_dir() else CASES
+    yielding = "".join(f" -genv LD_PRELOAD {library}" for library in build.yielding())
     done = run_bounded([cases / "run", build.program], timeout=300,
-                       env=build.environment({"MPIRUN": build.mpirun}))
+                       env=build.environment({"MPIRUN": build.mpirun + yielding}))
     assert done.stdout.endswith(f"{len(list(cases.glob('*.ski')))} passed, 0 failed\n"), done.stdout
 
 
@@ -54,6 +58,7 @@ def sample_calls(ranks):
             and ranks >= int(row["min_ranks"])]
 
 
+@once_per_mpi
 @needs_shared
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_every_sample_call_of_the_catalogue_runs(skampi, ranks):

@@ -1,28 +1,16 @@
 """Times beside a truth that a preloaded library plants."""
-import functools
 import os
 import statistics
 
 import pytest
+from ci_builds import without_sanitizers
 from launching import BRIEF, block
+from patience import undisturbed
 
-needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+pytestmark = without_sanitizers
+
 MANY = "set_min_repetitions(101) set_max_repetitions(101)\n"
 BCAST = "measure MPI_COMM_WORLD : Bcast(1, MPI_INT, 0)\n"
-
-
-def undisturbed(test):
-    """Needs two cores, and gets three tries, since a shared machine can spoil any one launch."""
-    @functools.wraps(test)
-    def patient(**arguments):
-        for _ in range(2):
-            try:
-                return test(**arguments)
-            except AssertionError:
-                pass
-        return test(**arguments)
-
-    return needs_two_cores(patient)
 
 
 @undisturbed

@@ -3,6 +3,7 @@ import os
 import re
 
 import pytest
+from ci_builds import once_per_mpi, without_sanitizers
 from launching import BRIEF, block
 
 ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
@@ -36,15 +37,9 @@ def run_together(skampi, calls, ranks, settings, *options):
     return [point for point in run.points if point["status"] != "skipped"]
 
 
-def thinned(skampi, calls, ranks):
-    """MPICH beyond the cores pays a scheduler slice for each call."""
-    crawls = not skampi.build.is_open_mpi and ranks > len(os.sched_getaffinity(0))
-    return calls[ranks::12] if crawls else calls
-
-
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5])
 def test_every_measurement_validates(skampi, ranks):
-    calls = thinned(skampi, sample_calls(skampi, ranks), ranks)
+    calls = sample_calls(skampi, ranks)
     points = run_all(skampi, calls, ranks, BRIEF if ranks <= 2 else ONCE)
     # These have a size, which is that of a window or a file, but deliver nothing.
     moves_nothing = r"onesided_dummy|Win_|Window_make|.*IO_"
@@ -52,23 +47,19 @@ def test_every_measurement_validates(skampi, ranks):
             and not re.match(moves_nothing, point["function"])] == []
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("ranks", [3, 5])
-def test_every_measurement_validates_however_slowly(skampi, ranks):
-    run_all(skampi, sample_calls(skampi, ranks), ranks)
-
-
-def sized_calls(skampi, ranks, count):
+def sized_calls(skampi, ranks, counts):
     calls = [call for call in sample_calls(skampi, ranks)
              if re.search(r"\(100, MPI_INT|\(1000\b", call)]
-    return [re.sub(r"\b1000?\b", str(count), call) for call in calls if "IO" not in call]
+    return [re.sub(r"\b1000?\b", str(count), call) for count in counts for call in calls
+            if "IO" not in call]
 
 
-@pytest.mark.parametrize("ranks, count", [(2, 0), (2, 1), (3, 1), (7, 100)] + [
-    pytest.param(ranks, count, marks=pytest.mark.long)
-    for ranks in (1, 3, 5, 7) for count in (0, 1)])
-def test_validator_passes_at_awkward_sizes(skampi, ranks, count):
-    assert run_all(skampi, thinned(skampi, sized_calls(skampi, ranks, count), ranks), ranks)
+@once_per_mpi
+@pytest.mark.parametrize("ranks, counts", [(1, [0, 1]), (2, [0, 1]), (3, [0, 1]), (7, [100])] + [
+    pytest.param(ranks, [0, 1], marks=pytest.mark.long) for ranks in (5, 7)])
+def test_validator_passes_at_awkward_sizes(skampi, ranks, counts):
+    """Up to five ranks, the sample calls cover 100 elements."""
+    assert run_all(skampi, sized_calls(skampi, ranks, counts), ranks)
 
 
 INTEGERS = "UNSIGNED_CHAR SHORT UNSIGNED_SHORT INT UNSIGNED LONG UNSIGNED_LONG LONG_LONG_INT"
@@ -77,11 +68,12 @@ REDUCTIONS = {"SUM PROD MIN MAX": INTEGERS + " FLOAT DOUBLE LONG_DOUBLE",
               "MINLOC MAXLOC": "2INT FLOAT_INT DOUBLE_INT SHORT_INT LONG_INT LONG_DOUBLE_INT"}
 
 
+@once_per_mpi
 @pytest.mark.parametrize("ranks", [2, 7])
 def test_validator_knows_every_operator_and_type(skampi, ranks):
     calls = [f"Allreduce(100, MPI_{kind}, MPI_{op})" for ops, kinds in REDUCTIONS.items()
              for op in ops.split() for kind in kinds.split()]
-    points = run_all(skampi, thinned(skampi, calls, ranks), ranks)
+    points = run_all(skampi, calls, ranks)
     assert all(point["validated"] for point in points)
 
 
@@ -104,6 +96,7 @@ FAMILIES = [
 POOL = "set_skampi_buffer_mpi_alloc_mem(1mb, MPI_INFO_NULL)\n"
 
 
+@without_sanitizers
 @pytest.mark.parametrize("call", FAMILIES, ids=lambda call: call.split("(")[0])
 def test_one_flipped_bit_is_caught(skampi, call):
     run = skampi(BRIEF + POOL + block(f"for n in [7] do measure MPI_COMM_WORLD : {call} od"),
