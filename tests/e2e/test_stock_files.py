@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from ci_builds import once_per_mpi, without_sanitizers
+from ci_builds import once_per_mpi, under_one_plain_build, without_sanitizers
 from launching import BRIEF, ROOT, SHARED, block, needs_shared, run_bounded
 
 pytestmark = without_sanitizers
@@ -18,6 +18,7 @@ def normalised(sko):
                           check=True, timeout=60).stdout
 
 
+@under_one_plain_build
 def test_conformance_cases_pass(build):
     cases = SHARED / "conformance" if SHARED.is_dir() else CASES
     yielding = "".join(f" -genv LD_PRELOAD {library}" for library in build.yielding())

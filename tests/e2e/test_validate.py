@@ -37,6 +37,7 @@ def run_together(skampi, calls, ranks, settings, *options):
     return [point for point in run.points if point["status"] != "skipped"]
 
 
+@once_per_mpi
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5])
 def test_every_measurement_validates(skampi, ranks):
     calls = sample_calls(skampi, ranks)
