@@ -44,6 +44,14 @@ void call_reject(struct call *call, const char *format, ...)
     va_end(values);
 }
 
+void call_fail(struct call *call, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    vfail(invocation_of(call)->error, EXIT_RUNTIME, NOWHERE, format, values);
+    va_end(values);
+}
+
 void skampi_set_buffer(struct call *call, int64_t bytes, const MPI_Info *info)
 {
     buffer_replace(bytes, info, invocation_of(call)->error);

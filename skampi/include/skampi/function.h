@@ -56,6 +56,8 @@ SKAMPI_API void call_print(struct call *call, const char *format, ...) SKAMPI_PR
 
 /* Refuses the arguments and ends the run with exit code 13, once the function has returned. */
 SKAMPI_API void call_reject(struct call *call, const char *format, ...) SKAMPI_PRINTF(2);
+/* The same with exit code 22, where the system has failed and the arguments are not to blame. */
+SKAMPI_API void call_fail(struct call *call, const char *format, ...) SKAMPI_PRINTF(2);
 
 SKAMPI_API void skampi_add_function(struct origin origin, const struct function *function);
 
