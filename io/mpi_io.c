@@ -20,8 +20,15 @@ static int outcome_of(struct io_site *site, int code)
 
 static int open_file(struct io_file *file, int mode)
 {
-    return outcome_of(file->site,
-                      MPI_File_open(file->comm, file->path, mode, file->site->hints, &file->mpi));
+    int code = MPI_File_open(file->comm, file->path, mode, file->site->hints, &file->mpi);
+    int outcome = outcome_of(file->site, code);
+    if (outcome != IO_DONE && strchr(file->path, ':')) {
+        char *error = file->site->error;
+        snprintf(error + strlen(error), IO_TEXT_BYTES - strlen(error),
+                 "; ROMIO takes what stands before a ':' for a file system's name, so try a "
+                 "directory without one");
+    }
+    return outcome;
 }
 
 static int sync_file(struct io_file *file)
@@ -167,45 +174,7 @@ static int set_view(struct io_file *file, MPI_Offset displacement, MPI_Datatype 
     return ON_FILE(set_view, displacement, etype, filetype, datarep, file->site->hints);
 }
 
-static int set_atomicity(struct io_file *file, int flag)
-{
-    return ON_FILE(set_atomicity, flag);
-}
-
-static int preallocate(struct io_file *file, MPI_Offset bytes)
-{
-    return ON_FILE(preallocate, bytes);
-}
-
-static int seek(struct io_file *file, MPI_Offset offset)
-{
-    return ON_FILE(seek, offset, MPI_SEEK_SET);
-}
-
-static int seek_shared(struct io_file *file, MPI_Offset offset)
-{
-    return ON_FILE(seek_shared, offset, MPI_SEEK_SET);
-}
-
-static int get_position_shared(struct io_file *file, MPI_Offset *offset)
-{
-    return ON_FILE(get_position_shared, offset);
-}
-
-static int get_byte_offset(struct io_file *file, MPI_Offset offset, MPI_Offset *bytes)
-{
-    return ON_FILE(get_byte_offset, offset, bytes);
-}
-
-static int get_type_extent(struct io_file *file, MPI_Datatype type, MPI_Aint *extent)
-{
-    return ON_FILE(get_type_extent, type, extent);
-}
-
-static const struct io_views views = { set_view,        set_atomicity,
-                                       preallocate,     seek,
-                                       seek_shared,     get_position_shared,
-                                       get_byte_offset, get_type_extent };
+#include "forwarded_views.h"
 
 BACKEND(mpi, .doc = "The MPI library's I/O; in the directory \"localdisk:\", the local-disk layer.",
         .collective = true, .open = open_file, .sync = sync_file, .close = close_file,

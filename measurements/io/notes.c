@@ -103,5 +103,5 @@ FUNCTION(print_file_info, .doc = "Write the hints that a new file in the working
     }
     io_end(&job);
     if (job.failed)
-        call_reject(call, "%s", job.why);
+        call_fail(call, "%s", job.why);
 }

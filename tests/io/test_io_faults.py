@@ -72,6 +72,7 @@ def measure(call):
     (measure(bandwidth("IO_write", share=5000)), 13, "must be a multiple of transfer"),
     (measure(bandwidth("IO_write", share="1048576gb")), 22, "are free"),
     ('set_io_working_dir("/proc") ' + measure(ONE_BLOCK), 22, "cannot create /proc/skampi_io_0-"),
+    ('set_io_working_dir("/proc") print_file_info()', 22, "cannot create /proc/skampi_io_0-"),
 ], ids=lambda value: value[:20].replace(" ", "_") if isinstance(value, str) else "")
 def test_bad_input_gets_one_message(one_build, statement, code, phrase):
     assert_fails(one_build.run(block(statement)), code, phrase)
@@ -84,6 +85,15 @@ def test_bad_input_gets_one_message(one_build, statement, code, phrase):
 def test_missing_directory_is_named(one_build, place, env, phrase):
     (one_build.skampi.folder / "disk1").rmdir()
     assert_fails(one_build.run(program([ONE_BLOCK], place=place), env=env), 22, phrase)
+
+
+def test_a_colon_in_the_directory_works_or_is_explained(one_build):
+    folder = one_build.skampi.folder / "12:30"
+    folder.mkdir()
+    run = one_build.run(program([ONE_BLOCK], place='set_io_working_dir("12:30")'), "--io", "romio")
+    if not run.points:
+        assert_fails(run, 22, "try a directory without one")
+    assert not any(folder.iterdir())
 
 
 def test_a_file_that_has_our_name_is_left_alone(one_build):
