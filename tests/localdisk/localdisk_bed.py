@@ -1,5 +1,5 @@
-"""The layer, built on its own for one MPI, and a folder for each rank to run programs on."""
-from launching import ROOT, run_bounded
+"""A build's layer, and a folder for each rank to run programs on."""
+from launching import run_bounded
 
 
 def pattern(size):
@@ -16,13 +16,10 @@ def output_of(*command):
 class Layer:
     def __init__(self, build):
         self.build = build
-        self.folder = build.scratch / "layer"
-        self.library = self.folder / "lib/libskampi-localdisk.so"
-        self.tool = self.folder / "bin/skampi-localdisk"
-        self.flags = ["-O1", "-g", "-fsanitize=address,undefined"] if build.sanitized else ["-O2"]
-        output_of("make", "-j2", "-C", ROOT / "io/localdisk", f"MPICC={build.mpicc}",
-                  f"BUILD={self.folder}", "CFLAGS=-Werror " + " ".join(self.flags))
-        self.core_objects = sorted(self.folder.glob("localdisk/*.o"))
+        self.library = build.folder / "lib/libskampi-localdisk.so"
+        self.tool = build.folder / "bin/skampi-localdisk"
+        self.flags = ["-g", "-fsanitize=address,undefined"] if build.sanitized else []
+        self.core_objects = sorted(build.folder.glob("localdisk/*.o"))
 
     def program(self, name):
         libraries = {

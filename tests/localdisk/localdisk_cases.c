@@ -369,6 +369,36 @@ static void independent_access_is_refused(void)
     OK(MPI_File_close(&file));
 }
 
+/* NUMBERS: the bytes for each rank. */
+static void never_close(void)
+{
+    put(open_on(MPI_COMM_WORLD, CREATE), rank * numbers[0], (int)numbers[0]);
+}
+
+static int write_and_close(MPI_Comm comm, int key, void *file, void *state)
+{
+    (void)comm, (void)key, (void)state;
+    put(*(MPI_File *)file, rank * numbers[0], (int)numbers[0]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return MPI_File_close(file);
+}
+
+/* The same, the way HDF5 flushes the files that are open at MPI_Finalize. */
+static void close_in_finalize(void)
+{
+    static MPI_File file;
+    int key, withdrawn;
+    file = open_on(MPI_COMM_WORLD, CREATE);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, write_and_close, &key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &withdrawn, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, &file);
+    MPI_Comm_set_attr(MPI_COMM_SELF, withdrawn, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, withdrawn, &file);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, withdrawn);
+    MPI_Comm_free_keyval(&withdrawn);
+    MPI_Comm_free_keyval(&key);
+}
+
 static long peak_kib(void)
 {
     struct rusage usage;
@@ -427,7 +457,7 @@ static const struct { const char *name; void (*run)(void); } cases[] = {
     CASE(race_to_create), CASE(ends_and_holes), CASE(odd_memory_types),
     CASE(shared_pointer_hands_out_each_place_once), CASE(atomic_writes_do_not_mix),
     CASE(threads_share_a_handle), CASE(misuse), CASE(independent_access_is_refused),
-    CASE(many_extents), CASE(huge_transfer),
+    CASE(many_extents), CASE(huge_transfer), CASE(never_close), CASE(close_in_finalize),
 };
 /* clang-format on */
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from launching import ROOT
 from localdisk_bed import output_of
 
 
@@ -56,6 +57,12 @@ def test_one_rank_of_a_later_job_reads_and_deletes_all_nodes_pieces(one_bed, lay
     assert one_bed.stored() == []
 
 
+@pytest.mark.parametrize("case", ["never_close", "close_in_finalize"])
+def test_a_file_that_is_open_at_finalize_keeps_its_data(bed, layout, case):
+    bed.passes("localdisk_cases", case, 3000000)
+    assert bed.passes("localdisk_cases", "read_whole", 6000000).count("read every byte") == 2
+
+
 def growth_mib(bed, *case):
     if bed.build.sanitized:
         pytest.skip("the sanitizer holds on to freed memory")
@@ -91,6 +98,13 @@ def test_every_file_routine_of_the_library_is_wrapped(bed):
 def test_the_core_keeps_to_its_prefix(bed):
     defined = symbols(*bed.layer.core_objects)
     assert {name.split("_")[0] for name in defined if not name.startswith("__")} == {"localdisk"}
+
+
+def test_the_layer_builds_without_the_rest(one_bed):
+    alone = shutil.copytree(ROOT / "io/localdisk", one_bed.work / "alone")
+    output_of("make", "-j2", "-C", alone, f"MPICC={one_bed.build.mpicc}", "BUILD=built",
+              "CFLAGS=-Werror")
+    assert "MPI_File_open" in symbols("-D", alone / "built/lib/libskampi-localdisk.so")
 
 
 def test_linking_the_library_does_what_preloading_does(bed):

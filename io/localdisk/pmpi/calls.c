@@ -55,11 +55,14 @@ int localdisk_finished_request(const MPI_Status *status, MPI_Request *request)
 
 int localdisk_detour_blocking(MPI_File fh, struct data_call call, MPI_Status *status)
 {
+#if MPI_VERSION >= 4
+#define ROUTINE(name, ...) PMPI_File_##name##_c(__VA_ARGS__, call.count, call.type, status)
+#else
+#define ROUTINE(name, ...) PMPI_File_##name(__VA_ARGS__, (int)call.count, call.type, status)
+#endif
 #define EITHER_WAY(suffix, ...)                                                                    \
-    (call.access & WRITING                                                                         \
-         ? PMPI_File_write##suffix(__VA_ARGS__, call.buffer, (int)call.count, call.type, status)   \
-         : PMPI_File_read##suffix(__VA_ARGS__, (void *)call.buffer, (int)call.count, call.type,    \
-                                  status))
+    (call.access & WRITING ? ROUTINE(write##suffix, __VA_ARGS__, call.buffer)                      \
+                           : ROUTINE(read##suffix, __VA_ARGS__, (void *)call.buffer))
     bool collective = call.access & LOCALDISK_COLLECTIVE;
     if (call.access & LOCALDISK_AT)
         return collective ? EITHER_WAY(_at_all, fh, call.offset) : EITHER_WAY(_at, fh, call.offset);

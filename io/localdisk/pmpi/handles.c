@@ -1,4 +1,5 @@
 #include "handles.h"
+#include "../file.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -87,6 +88,13 @@ void localdisk_handle_free(struct handle *handle)
     pthread_mutex_unlock(&mutex);
     PMPI_File_close(&handle->dummy);
     free(handle);
+}
+
+void localdisk_handles_publish(void)
+{
+    for (struct handle *handle = handles; handle; handle = handle->next)
+        if (localdisk_report(handle->file->filename, localdisk_file_publish(handle->file)))
+            fprintf(stderr, "%s\n", localdisk_last_error()); /* no call is left to return it */
 }
 
 static int code_for(int error_class)

@@ -20,6 +20,8 @@ struct handle {
 struct handle *localdisk_handle_find(MPI_File fh);
 int localdisk_handle_new(struct handle **out);
 void localdisk_handle_free(struct handle *handle);
+/* Keeps what this rank has written to files that the program never closed. */
+void localdisk_handles_publish(void);
 
 /* Turns the core's result into an error code whose string is the core's message, and calls the
  * error handler of fh, which may be MPI_FILE_NULL. */

@@ -1,6 +1,7 @@
 /* management.c: the wrappers of start-up, and of every MPI_File_* call that moves no data. */
 #include "../network.h"
 #include "calls.h"
+#include "exit_hooks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,8 @@ EXPORT int MPI_Init(int *argc, char ***argv)
 EXPORT int MPI_Finalize(void)
 {
     struct localdisk *attached = disks;
+    localdisk_run_exit_hooks();
+    localdisk_handles_publish();
     disks = NULL;
     return localdisk_finalize(attached);
 }
