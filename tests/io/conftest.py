@@ -1,5 +1,16 @@
+from pathlib import Path
+
 import pytest
 from io_cases import Files
+from repeats import leave_out_repeats
+
+REPEATS = {
+    "every_combination": "openmpi-default",
+    "every_pattern_and_code|a_full_disk": "openmpi-romio",
+    "47_sample_calls|helpers_keep|io_option|a_signal": "asan",
+    "failed_or_short_call|nothing_is_skipped": "^(openmpi|mpich)-(?!asan)",
+    "a_job_that_dies": "^mpich-(?!asan)",
+}
 
 
 @pytest.fixture
@@ -17,15 +28,10 @@ def each_io(request, skampi):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """What does not depend on the MPI library runs in CI under one build, the sanitized one."""
-    mine = [item for item in items if "one_build" in item.fixturenames]
-    chosen = max((item.callspec.params["build"].name for item in mine), default="",
-                 key=lambda name: ("asan" in name, "mpich" in name))
-    for item in mine:
-        if item.callspec.params["build"].name != chosen:
-            item.add_marker(pytest.mark.long)
+    leave_out_repeats(items, Path(__file__).parent, "one_build", REPEATS)
 
 
 @pytest.fixture
 def one_build(files):
+    """For what does not depend on the MPI library: under all builds but one, the test is long."""
     return files

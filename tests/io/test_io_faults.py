@@ -33,8 +33,8 @@ def assert_fails(run, code, phrase):
     (bandwidth("IO_write"), "write_at", "lost", "has 28672 of the 57344 bytes written"),
     (ONE_BLOCK, "write_at", "lost", "has 100 of the 200 bytes written"),
 ], ids=lambda value: value.split("(")[0][:24].replace(" ", "_"))
-def test_failed_or_short_call_ends_the_run(one_build, call, routine, kind, phrase):
-    assert_fails(one_build.run(program([call]), **planted(f"MPI_File_{routine}", kind)), 22, phrase)
+def test_failed_or_short_call_ends_the_run(files, call, routine, kind, phrase):
+    assert_fails(files.run(program([call]), **planted(f"MPI_File_{routine}", kind)), 22, phrase)
 
 
 def test_short_system_call_is_continued(one_build):

@@ -54,7 +54,7 @@ def test_settings_leave_the_bytes_right(each_io, one_build, settings, ranks, eve
 
 @pytest.mark.parametrize("layout", ["striped", "log"])
 @pytest.mark.parametrize("every", [17, pytest.param(1, marks=pytest.mark.long)])
-def test_nothing_is_skipped_on_local_disks(files, one_build, layout, every):
+def test_nothing_is_skipped_on_local_disks(files, layout, every):
     points = files.measures(
         sample_calls(files) + all_transfers(every), "--validate", "--threads", place=ON_DISKS,
         settings=f'{RESERVED} set_file_info("localdisk_layout", "{layout}") '

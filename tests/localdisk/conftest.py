@@ -3,20 +3,22 @@ from pathlib import Path
 import pytest
 
 from localdisk_bed import Bed, Layer
+from repeats import leave_out_repeats
+
+REPEATS = {
+    "^(?!test_random_calls)": "asan",
+    "placed_differently|random_collective|ior_passes": "openmpi-striped",
+    "case_passes": "openmpi-(?!log-(misuse|odd_memory_types|threads_share))",
+    "damage_is_an_error": "-log-(?!flipped bit|last byte cut|data removed)",
+    "memory_does_not_grow": "openmpi-|striped",
+    "open_at_finalize": "striped",
+    "a_lost_home|a_copy_in_and_out": "openmpi-",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """CI runs one_bed under one plain build, and only the random calls under the sanitizers."""
-    builds = {item: item.callspec.params["build"].name
-              for item in items if Path(__file__).parent in item.path.parents}
-    chosen = max(builds.values(), default="",
-                 key=lambda name: ("asan" not in name, "mpich" in name))
-    for item, name in builds.items():
-        left_out = "one_bed" in item.fixturenames or (
-            "asan" in name and "test_random_calls" not in item.name)
-        if left_out and name != chosen:
-            item.add_marker(pytest.mark.long)
+    leave_out_repeats(items, Path(__file__).parent, "one_bed", REPEATS)
 
 
 @pytest.fixture(scope="session")

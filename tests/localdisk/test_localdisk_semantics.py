@@ -9,7 +9,7 @@ from localdisk_bed import output_of
 
 
 def test_random_calls_give_the_same_bytes_as_the_mpi_librarys_own_io(bed, layout):
-    bed.passes("localdisk_random", 1, 8, "ordinary", "all")
+    bed.passes("localdisk_random", 1 if layout == "log" else 4, 3, "ordinary", "all")
 
 
 def test_random_calls_with_ranks_that_share_a_folder(one_bed, layout):
@@ -100,6 +100,7 @@ def test_the_core_keeps_to_its_prefix(bed):
     assert {name.split("_")[0] for name in defined if not name.startswith("__")} == {"localdisk"}
 
 
+@pytest.mark.long
 def test_the_layer_builds_without_the_rest(one_bed):
     alone = shutil.copytree(ROOT / "io/localdisk", one_bed.work / "alone")
     output_of("make", "-j2", "-C", alone, f"MPICC={one_bed.build.mpicc}", "BUILD=built",
