@@ -25,7 +25,17 @@ int localdisk_file_same(struct localdisk_file *file, int64_t value, const char *
 
 int localdisk_file_publish(struct localdisk_file *file)
 {
-    return file->layout->publish ? file->layout->publish(file) : 0;
+    pthread_mutex_lock(&file->mutex);
+    int error = file->layout->publish ? file->layout->publish(file) : 0;
+    pthread_mutex_unlock(&file->mutex);
+    return error;
+}
+
+void localdisk_file_expect_news(struct localdisk_file *file)
+{
+    pthread_mutex_lock(&file->mutex);
+    file->stale |= file->layout->publish && file->independent && !(file->amode & MPI_MODE_RDONLY);
+    pthread_mutex_unlock(&file->mutex);
 }
 
 int localdisk_file_refresh(struct localdisk_file *file)

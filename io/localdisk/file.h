@@ -69,6 +69,8 @@ int localdisk_file_same(struct localdisk_file *file, int64_t value, const char *
 /* Collective: ends a call that may have changed the file's length. */
 int localdisk_file_settle(struct localdisk_file *file, int error);
 int localdisk_file_publish(struct localdisk_file *file);
+/* The next read first learns what the other ranks have published. */
+void localdisk_file_expect_news(struct localdisk_file *file);
 int localdisk_file_refresh(struct localdisk_file *file);
 int localdisk_file_length(struct localdisk_file *file, int64_t *length);
 

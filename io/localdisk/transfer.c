@@ -107,8 +107,8 @@ static int move_alone(struct localdisk_file *file, struct transfer *transfer)
     if (error)
         return error;
     file->stale = true;
-    if (!(error = move(file, transfer)))
-        error = localdisk_file_publish(file);
+    if (!(error = move(file, transfer)) && file->layout->publish)
+        error = file->layout->publish(file);
     return localdisk_unlock(&file->reach, home, file->handle_id, error);
 }
 

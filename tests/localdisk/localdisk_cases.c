@@ -277,6 +277,25 @@ static void atomic_writes_do_not_mix(void)
     OK(MPI_File_close(&file));
 }
 
+/* As HDF5 fills a new chunk on one rank, and then writes it on another. */
+static void a_barrier_orders_writes(void)
+{
+    char zeros[1000] = "";
+    MPI_File file = open_on(MPI_COMM_WORLD, SCRATCH);
+    if (rank == ranks - 1) {
+        OK(MPI_File_write_at(file, 0, zeros, sizeof zeros, MPI_BYTE, MPI_STATUS_IGNORE));
+        put(file, 1000, 10);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    expect(file, 1000, 10);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        put(file, 0, 1000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    expect(file, 0, 1010);
+    OK(MPI_File_close(&file));
+}
+
 struct worker {
     pthread_t thread;
     MPI_File file;
@@ -458,6 +477,7 @@ static const struct { const char *name; void (*run)(void); } cases[] = {
     CASE(shared_pointer_hands_out_each_place_once), CASE(atomic_writes_do_not_mix),
     CASE(threads_share_a_handle), CASE(misuse), CASE(independent_access_is_refused),
     CASE(many_extents), CASE(huge_transfer), CASE(never_close), CASE(close_in_finalize),
+    CASE(a_barrier_orders_writes),
 };
 /* clang-format on */
 

@@ -35,6 +35,7 @@ def test_many_more_random_calls(bed, layout, ranks, seeds):
     "odd_memory_types",
     "shared_pointer_hands_out_each_place_once",
     "atomic_writes_do_not_mix",
+    "a_barrier_orders_writes",
     "threads_share_a_handle",
     "misuse",
 ])

@@ -1,5 +1,4 @@
 #include "handles.h"
-#include "../file.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -90,11 +89,22 @@ void localdisk_handle_free(struct handle *handle)
     free(handle);
 }
 
-void localdisk_handles_publish(void)
+int localdisk_handle_close(struct handle *handle)
 {
+    pthread_mutex_lock(&mutex);
+    struct localdisk_file *file = handle->file;
+    handle->file = NULL;
+    pthread_mutex_unlock(&mutex);
+    return localdisk_close(&file);
+}
+
+void localdisk_handles_visit(void (*action)(struct localdisk_file *))
+{
+    pthread_mutex_lock(&mutex);
     for (struct handle *handle = handles; handle; handle = handle->next)
-        if (localdisk_report(handle->file->filename, localdisk_file_publish(handle->file)))
-            fprintf(stderr, "%s\n", localdisk_last_error()); /* no call is left to return it */
+        if (handle->file)
+            action(handle->file);
+    pthread_mutex_unlock(&mutex);
 }
 
 static int code_for(int error_class)

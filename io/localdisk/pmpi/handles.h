@@ -20,8 +20,10 @@ struct handle {
 struct handle *localdisk_handle_find(MPI_File fh);
 int localdisk_handle_new(struct handle **out);
 void localdisk_handle_free(struct handle *handle);
-/* Keeps what this rank has written to files that the program never closed. */
-void localdisk_handles_publish(void);
+/* Closes the handle's file, which no visit meets from then on. */
+int localdisk_handle_close(struct handle *handle);
+/* The action must not use handles. */
+void localdisk_handles_visit(void (*action)(struct localdisk_file *));
 
 /* Turns the core's result into an error code whose string is the core's message, and calls the
  * error handler of fh, which may be MPI_FILE_NULL. */

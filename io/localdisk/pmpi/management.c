@@ -1,8 +1,9 @@
 /* management.c: the wrappers of start-up, and of every MPI_File_* call that moves no data. */
-#include "../network.h"
+#include "../file.h"
 #include "calls.h"
 #include "exit_hooks.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,11 +44,28 @@ EXPORT int MPI_Init(int *argc, char ***argv)
                            : attach(PMPI_Init(argc, argv));
 }
 
+/* The call under way is not the file's, so it cannot return the error. A later sync tries again. */
+static void publish(struct localdisk_file *file)
+{
+    if (localdisk_report(file->filename, localdisk_file_publish(file)))
+        fprintf(stderr, "%s\n", localdisk_last_error());
+}
+
+/* MPI asks for a sync on both sides. But HDF5 orders one rank's write before another's with a bare
+ * barrier, which is enough on a file system, and in a log the older data could win. */
+EXPORT int MPI_Barrier(MPI_Comm comm)
+{
+    localdisk_handles_visit(publish);
+    int code = PMPI_Barrier(comm);
+    localdisk_handles_visit(localdisk_file_expect_news);
+    return code;
+}
+
 EXPORT int MPI_Finalize(void)
 {
     struct localdisk *attached = disks;
     localdisk_run_exit_hooks();
-    localdisk_handles_publish();
+    localdisk_handles_visit(publish); /* files that the program never closed */
     disks = NULL;
     return localdisk_finalize(attached);
 }
@@ -93,7 +111,7 @@ EXPORT int MPI_File_close(MPI_File *fh)
     struct handle *handle = fh ? localdisk_handle_find(*fh) : NULL;
     if (!handle)
         return PMPI_File_close(fh);
-    int code = localdisk_raise(*fh, localdisk_close(&handle->file));
+    int code = localdisk_raise(*fh, localdisk_handle_close(handle));
     localdisk_handle_free(handle);
     *fh = MPI_FILE_NULL;
     return code;
