@@ -268,6 +268,20 @@ static void play_call(MPI_Datatype etype, bool shared, int seed)
     MPI_Type_free(&call.type);
 }
 
+/* MPICH 5 refuses a few of these filetypes, and then there is nothing to compare with. */
+static bool set_library_view(MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype)
+{
+    static int views, refusals;
+    int code =
+        MPI_File_set_view(files[LIBRARY], displacement, etype, filetype, "native", MPI_INFO_NULL);
+    int refused = code != MPI_SUCCESS;
+    MPI_Allreduce(MPI_IN_PLACE, &refused, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    refusals += refused;
+    if (refusals > 1 + ++views / 10)
+        OK(code);
+    return !refused;
+}
+
 /* Ranks share one view for the shared pointer, and otherwise get interleaved ones. */
 static void play_round(int seed)
 {
@@ -280,11 +294,11 @@ static void play_round(int seed)
         displacement += rank * extent_of(filetype);
         filetype = resized(filetype, ranks * extent_of(filetype));
     }
-    for (int side = 0; side < 2; side++)
-        OK(MPI_File_set_view(files[side], displacement, etype, filetype, "native", MPI_INFO_NULL));
+    OK(MPI_File_set_view(files[SHIM], displacement, etype, filetype, "native", MPI_INFO_NULL));
+    bool viewed = set_library_view(displacement, etype, filetype);
     OK(MPI_File_set_atomicity(files[SHIM], atomic));
     MPI_Type_free(&filetype);
-    for (int call = 0; call < CALLS; call++)
+    for (int call = 0; viewed && call < CALLS; call++)
         play_call(etype, shared, seed);
     if (draw(3) == 0)
         set_sizes(draw(30000));
