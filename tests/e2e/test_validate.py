@@ -42,8 +42,8 @@ def run_together(skampi, calls, ranks, settings, *options):
 def test_every_measurement_validates(skampi, ranks):
     calls = sample_calls(skampi, ranks)
     points = run_all(skampi, calls, ranks, BRIEF if ranks <= 2 else ONCE)
-    # These have a size, which is that of a window or a file, but deliver nothing.
-    moves_nothing = r"onesided_dummy|Win_|Window_make|.*IO_"
+    # These have a size, which is that of a window, a pinned region or a file, but deliver nothing.
+    moves_nothing = r"onesided_dummy|Win_|Window_make|Link_Register|.*IO_"
     assert [point["function"] for point in points if point["bytes"] and not point["validated"]
             and not re.match(moves_nothing, point["function"])] == []
 
