@@ -4,5 +4,6 @@
 DRIVER(udp_async, .name = "udp-async", .package = "liburing-dev");
 DRIVER(verbs, .package = "libibverbs-dev");
 DRIVER(rsocket, .package = "librdmacm-dev");
-DRIVER(ucx, .package = "libucx-dev");
+/* UCX would patch munmap and its kin over any hooks by which MPI guards its registrations. */
+DRIVER(ucx, .package = "libucx-dev", .off_while_loading = "UCX_MEM_EVENTS");
 DRIVER(ofi, .package = "libfabric-dev");

@@ -2,6 +2,8 @@
 #include "base/memory.h"
 #include "base/prefix.h"
 #include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -107,6 +109,24 @@ void skampi_add_driver(struct origin origin, const struct driver *driver)
         APPEND(all.drivers, all.driver_count, d);
 }
 
+/* Merely loaded, UCX takes SIGHUP and the signals of a crash; the PSM library that libfabric links
+ * takes SIGINT and SIGTERM too, and leaves files behind. They are given back. */
+static bool load_discreetly(const char *path, const char *switched_off)
+{
+    struct sigaction actions[SIGSYS + 1];
+    for (int number = 1; number <= SIGSYS; number++)
+        sigaction(number, NULL, &actions[number]);
+    bool switches = switched_off && !getenv(switched_off);
+    if (switches)
+        setenv(switched_off, "n", true);
+    bool loaded = dlopen(path, RTLD_NOW);
+    if (switches)
+        unsetenv(switched_off);
+    for (int number = 1; number <= SIGSYS; number++)
+        sigaction(number, &actions[number], NULL);
+    return loaded;
+}
+
 const struct driver *registry_driver(const char *name, struct error *error)
 {
     const struct driver *driver = find_driver(name);
@@ -118,7 +138,7 @@ const struct driver *registry_driver(const char *name, struct error *error)
     if (access(text_string(&path), F_OK))
         fail(error, EXIT_RUNTIME, NOWHERE, "left out of this build; install %s and run make again",
              driver->package);
-    else if (!dlopen(text_string(&path), RTLD_NOW))
+    else if (!load_discreetly(text_string(&path), driver->off_while_loading))
         fail(error, EXIT_RUNTIME, NOWHERE, "cannot be loaded: %s", dlerror());
     else if (find_driver(name)->package)
         fail(error, EXIT_RUNTIME, NOWHERE, "cannot be loaded: %s", refusal.message);

@@ -65,6 +65,7 @@ struct driver {
     /* For a driver that is built as lib/skampi/NAME.so and loaded when first named, so that its
      * library disturbs no other measurement: Debian's package of that library's headers. */
     const char *package;
+    const char *off_while_loading; /* a variable that is "n" meanwhile, unless the user set it */
 };
 
 enum { LINK_NAP_MS = 10, LINK_ANY_FLOW = -1 };
