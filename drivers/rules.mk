@@ -23,8 +23,10 @@ $(eval $(call optional_driver,udp-async,WITH_URING,liburing.h,liburing-dev,-luri
 
 $(eval $(call optional_driver,verbs,WITH_VERBS,infiniband/verbs.h,libibverbs-dev,-libverbs))
 $(eval $(call optional_driver,rsocket,WITH_RDMACM,rdma/rsocket.h,librdmacm-dev,-lrdmacm,$(STREAM_SOCKETS)))
-$(eval $(call optional_driver,ucx,WITH_UCX,ucp/api/ucp.h,libucx-dev,-lucp -lucs))
-$(eval $(call optional_driver,ofi,WITH_OFI,rdma/fabric.h,libfabric-dev,-lfabric))
+TAGGED := $(wildcard drivers/tagged/*)
+OPTIONAL_SOURCES += $(filter %.c,$(TAGGED))
+$(eval $(call optional_driver,ucx,WITH_UCX,ucp/api/ucp.h,libucx-dev,-lucp -lucs,$(TAGGED)))
+$(eval $(call optional_driver,ofi,WITH_OFI,rdma/fabric.h,libfabric-dev,-lfabric,$(TAGGED)))
 
 .PHONY: drivers
 drivers: $(DRIVER_PLUGINS)

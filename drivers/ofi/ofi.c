@@ -1,0 +1,311 @@
+/* Tagged messages on one reliable datagram endpoint of libfabric. */
+#include "../tagged/tagged.h"
+#include "provider.h"
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { COMPLETIONS_PER_POLL = 16 };
+
+/* Not part of the transfer, since a provider may use its context until the endpoint has closed. */
+struct operation {
+    struct fi_context2 context; /* first, so that each converts to the other */
+    struct transfer *transfer;
+    bool is_send;
+    struct operation *next_spare;
+};
+
+struct ofi {
+    struct fi_info *info;
+    struct fid_fabric *fabric;
+    struct fid_domain *domain;
+    struct fid_av *addresses;
+    struct fid_cq *completions;
+    struct fid_ep *endpoint;
+    size_t inject_size, largest;
+    size_t send_room, receive_room; /* operations; not every provider says FI_EAGAIN beyond them */
+    struct peer {
+        fi_addr_t address;
+        struct transfer_queue sends, receives; /* for which the provider has had no room yet */
+    } * peers;
+    size_t held_back; /* in all those queues */
+    struct operation *spare;
+    struct pins pins;
+    uint64_t keys_used;
+};
+
+struct offer {
+    char provider[64], address[256];
+};
+
+static int check(struct link *link, const char *what, ssize_t code)
+{
+    if (code == 0)
+        return 0;
+    return link_fail(link, "libfabric's %s cannot %s: %s",
+                     ((struct ofi *)link->state)->info->fabric_attr->prov_name, what,
+                     fi_strerror((int)-code));
+}
+
+static int make_endpoint(struct link *link)
+{
+    struct ofi *o = link->state;
+    struct fi_av_attr table = { .type = o->info->domain_attr->av_type, .count = link->peer_count };
+    struct fi_cq_attr queue = { .format = FI_CQ_FORMAT_TAGGED,
+                                .size = o->info->tx_attr->size + o->info->rx_attr->size };
+    if (check(link, "open its fabric", fi_fabric(o->info->fabric_attr, &o->fabric, NULL)) ||
+        check(link, "open its domain", fi_domain(o->fabric, o->info, &o->domain, NULL)) ||
+        check(link, "keep addresses", fi_av_open(o->domain, &table, &o->addresses, NULL)) ||
+        check(link, "make a queue", fi_cq_open(o->domain, &queue, &o->completions, NULL)) ||
+        check(link, "make an endpoint", fi_endpoint(o->domain, o->info, &o->endpoint, NULL)) ||
+        check(link, "bind addresses", fi_ep_bind(o->endpoint, &o->addresses->fid, 0)) ||
+        check(link, "bind a queue",
+              fi_ep_bind(o->endpoint, &o->completions->fid, FI_TRANSMIT | FI_RECV)) ||
+        check(link, "enable an endpoint", fi_enable(o->endpoint)))
+        return link_hint(link, "check ulimit -l and ulimit -n; FI_LOG_LEVEL=warn tells more");
+    return 0;
+}
+
+static int ofi_open(struct link *link)
+{
+    struct ofi *o = link->state;
+    bool spans = spans_hosts(link);
+    if (link->peer_count == 0)
+        return 0;
+    o->info = choose_provider(link, spans);
+    if (!o->info || make_endpoint(link))
+        return -1;
+    o->inject_size = o->info->tx_attr->inject_size;
+    o->largest = o->info->ep_attr->max_msg_size;
+    o->send_room = o->info->tx_attr->size;
+    o->receive_room = o->info->rx_attr->size;
+    struct offer offer = { 0 };
+    snprintf(offer.provider, sizeof offer.provider, "%s", o->info->fabric_attr->prov_name);
+    if (check(link, "tell its address",
+              fi_getname(&o->endpoint->fid, offer.address, &(size_t){ sizeof offer.address })))
+        return -1;
+    for (int slot = 0; slot < link->peer_count; slot++)
+        link_offer(link, slot, &offer, sizeof offer);
+    link_note(link, "ofi_version", "%u.%u", FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
+    link_note(link, "ofi_provider", "%s", offer.provider);
+    link_note(link, "ofi_domain", "%s", o->info->domain_attr->name);
+    return 0;
+}
+
+static int enter_addresses(struct link *link)
+{
+    struct ofi *o = link->state;
+    o->peers = link_alloc(link, link->peer_count, sizeof *o->peers);
+    for (int slot = 0; slot < link->peer_count; slot++) {
+        const struct offer *offer = link->peers[slot].offer;
+        const char *provider = o->info->fabric_attr->prov_name;
+        if (strcmp(offer->provider, provider) != 0)
+            return link_lack(link, "rank %d chose %s and rank %d chose %s; name one with provider=",
+                             link->rank, provider, link->peers[slot].rank, offer->provider);
+        if (fi_av_insert(o->addresses, offer->address, 1, &o->peers[slot].address, 0, NULL) != 1)
+            return link_lose(link, slot, "libfabric's %s refuses its address", provider);
+    }
+    return 0;
+}
+
+static int ofi_connect(struct link *link)
+{
+    return greet_peers(link, enter_addresses(link));
+}
+
+/* Each of libfabric's objects begins with its `fid`. */
+static void release(void *object)
+{
+    if (object)
+        fi_close(object);
+}
+
+/* Memory that is bound to an endpoint cannot be released before it. */
+static void ofi_close(struct link *link)
+{
+    struct ofi *o = link->state;
+    release(o->endpoint);
+    for (size_t i = 0; i < o->pins.count; i++)
+        release(o->pins.items[i].handle);
+    release(o->completions);
+    release(o->addresses);
+    release(o->domain);
+    release(o->fabric);
+    if (o->info)
+        fi_freeinfo(o->info);
+}
+
+static int ofi_pin(struct link *link, void *memory, size_t size)
+{
+    struct ofi *o = link->state;
+    int mode = o->info->domain_attr->mr_mode;
+    struct fid_mr *region = NULL;
+    if (!(mode & FI_MR_LOCAL))
+        return 0;
+    /* A provider that is layered over RDMA reads large messages from their sender. */
+    uint64_t access = FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+    int code = fi_mr_reg(o->domain, memory, size, access, 0, ++o->keys_used, 0, &region, NULL);
+    if (code == 0)
+        pins_add(link, &o->pins, memory, size, region);
+    if (code == 0 && mode & FI_MR_ENDPOINT) {
+        code = fi_mr_bind(region, &o->endpoint->fid, 0);
+        code = code ? code : fi_mr_enable(region);
+    }
+    return code ? fail_to_pin(link, size, fi_strerror(-code)) : 0;
+}
+
+static void ofi_unpin(struct link *link, void *memory)
+{
+    release(pins_take(&((struct ofi *)link->state)->pins, memory));
+}
+
+/* The operation stays a spare one until the provider has taken it. */
+static ssize_t start_operation(struct link *link, struct transfer *transfer, bool sending)
+{
+    struct ofi *o = link->state;
+    size_t *room = sending ? &o->send_room : &o->receive_room;
+    if (*room == 0)
+        return -FI_EAGAIN;
+    if (!o->spare)
+        o->spare = link_alloc(link, 1, sizeof *o->spare);
+    struct fid_mr *region = pins_find(&o->pins, transfer);
+    void *descriptor = region ? fi_mr_desc(region) : NULL;
+    size_t size = transfer->size < o->largest ? transfer->size : o->largest;
+    o->spare->transfer = transfer;
+    o->spare->is_send = sending;
+    ssize_t code = sending ? fi_tsend(o->endpoint, transfer->data, size, descriptor,
+                                      o->peers[transfer->slot].address,
+                                      tag_of(link->rank, transfer->flow), o->spare)
+                           : fi_trecv(o->endpoint, transfer->data, size, descriptor, FI_ADDR_UNSPEC,
+                                      tag_of(transfer->peer, transfer->flow), 0, o->spare);
+    if (code)
+        return code;
+    o->spare = o->spare->next_spare;
+    --*room;
+    return 0;
+}
+
+/* 1 if the provider took it, 0 if it has no room, or -1. */
+static int try_to_post(struct link *link, struct transfer *transfer, bool sending)
+{
+    struct ofi *o = link->state;
+    ssize_t code;
+    if (sending && transfer->size <= o->inject_size) {
+        code = fi_tinject(o->endpoint, transfer->data, transfer->size,
+                          o->peers[transfer->slot].address, tag_of(link->rank, transfer->flow));
+        transfer->done = code == 0;
+    } else {
+        code = start_operation(link, transfer, sending);
+    }
+    if (code == -FI_EAGAIN)
+        return 0;
+    link_moved(link);
+    return check(link, sending ? "send" : "receive", code) ? -1 : 1;
+}
+
+static int post(struct link *link, struct transfer_queue *queue, struct transfer *transfer,
+                bool sending)
+{
+    int taken = queue->first ? 0 : try_to_post(link, transfer, sending);
+    if (taken == 0) {
+        transfer_push(queue, transfer);
+        ((struct ofi *)link->state)->held_back++;
+    }
+    return taken < 0 ? -1 : 0;
+}
+
+static int ofi_post_send(struct link *link, struct transfer *send)
+{
+    struct ofi *o = link->state;
+    if (send->size > o->largest)
+        return link_fail(link, "a message of %zu bytes is beyond the %zu of libfabric's %s",
+                         send->size, o->largest, o->info->fabric_attr->prov_name);
+    return post(link, &o->peers[send->slot].sends, send, true);
+}
+
+static int ofi_post_recv(struct link *link, struct transfer *receive)
+{
+    return post(link, &((struct ofi *)link->state)->peers[receive->slot].receives, receive, false);
+}
+
+static int post_held_back(struct link *link, struct transfer_queue *queue, bool sending)
+{
+    int taken = 0;
+    while (queue->first && (taken = try_to_post(link, queue->first, sending)) > 0) {
+        transfer_take(queue, NULL);
+        ((struct ofi *)link->state)->held_back--;
+    }
+    return taken < 0 ? -1 : 0;
+}
+
+static int fail_for_room(struct link *link, const struct transfer *receive)
+{
+    return link_fail(link, "a longer message from rank %d met a receive of %zu bytes",
+                     receive->peer, receive->size);
+}
+
+static int explain_failure(struct link *link)
+{
+    struct ofi *o = link->state;
+    struct fi_cq_err_entry failure = { 0 };
+    if (fi_cq_readerr(o->completions, &failure, 0) != 1)
+        return 0;
+    const struct operation *operation = failure.op_context;
+    int code = failure.err < 0 ? -failure.err : failure.err; /* providers differ */
+    if (!operation)
+        return check(link, "send", -code);
+    if (code == FI_ETRUNC)
+        return fail_for_room(link, operation->transfer);
+    return link_lose(link, operation->transfer->slot, "%s", fi_strerror(code));
+}
+
+static int complete(struct link *link, const struct fi_cq_tagged_entry *completion)
+{
+    struct ofi *o = link->state;
+    struct operation *operation = completion->op_context;
+    struct transfer *transfer = operation->transfer;
+    ++*(operation->is_send ? &o->send_room : &o->receive_room);
+    if (!operation->is_send)
+        transfer->received = completion->len;
+    if (transfer->received > transfer->size)
+        return fail_for_room(link, transfer);
+    transfer->done = true;
+    operation->next_spare = o->spare;
+    o->spare = operation;
+    link_moved(link);
+    return 0;
+}
+
+static int ofi_poll(struct link *link, bool may_block)
+{
+    struct ofi *o = link->state;
+    struct fi_cq_tagged_entry completions[COMPLETIONS_PER_POLL];
+    (void)may_block;
+    ssize_t count = fi_cq_read(o->completions, completions, COMPLETIONS_PER_POLL);
+    if (count == -FI_EAVAIL)
+        return explain_failure(link);
+    if (count < 0 && count != -FI_EAGAIN)
+        return check(link, "poll", count);
+    for (ssize_t i = 0; i < count; i++)
+        if (complete(link, &completions[i]))
+            return -1;
+    for (int slot = 0; o->held_back && slot < link->peer_count; slot++)
+        if (post_held_back(link, &o->peers[slot].receives, false) ||
+            post_held_back(link, &o->peers[slot].sends, true))
+            return -1;
+    return 0;
+}
+
+static const struct layer_option options[] = {
+    { "provider", "", .doc = "as fi_info -l lists them: shm, tcp, verbs" },
+    { "domain", "", .doc = "the provider's device, as in mlx5_0" },
+    INTERFACE_OPTION,
+    { 0 },
+};
+
+DRIVER(ofi, .doc = "libfabric's tagged reliable datagrams, without MPI above them.",
+       .options = options, .state_size = sizeof(struct ofi), .open = ofi_open,
+       .connect = ofi_connect, .close = ofi_close, .pin = ofi_pin, .unpin = ofi_unpin,
+       .post_send = ofi_post_send, .post_recv = ofi_post_recv, .poll = ofi_poll);

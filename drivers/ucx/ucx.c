@@ -1,0 +1,297 @@
+/* UCP tag matching, with a context and a worker of the link's own, apart from any of MPI's. */
+#include "../tagged/tagged.h"
+#include "remarks.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+
+enum { NEVER_ZERO_COPY = 64 /* bytes; looking up their registration would only cost time */ };
+
+struct ucx {
+    ucp_context_h context;
+    ucp_worker_h worker;
+    ucp_ep_h *endpoints; /* by slot */
+    struct pins pins;
+};
+
+/* Closing cancels requests whose transfers are gone. */
+static bool is_closing;
+
+static const char *cause(ucs_status_t status)
+{
+    return *first_remark() ? first_remark() : ucs_status_string(status);
+}
+
+/* In a layer's name, commas part the options. */
+static ucs_status_t set_list(struct link *link, ucp_config_t *config, const char *name,
+                             const char *list)
+{
+    size_t size = strlen(list) + 1;
+    char *copy = memcpy(link_alloc(link, size, 1), list, size);
+    for (char *slash; (slash = strchr(copy, '/'));)
+        *slash = ',';
+    return ucp_config_modify(config, name, copy);
+}
+
+/* UCX takes containers that share a kernel for one host, so it is told. */
+static const char *usual_transports(const struct link *link, bool spans)
+{
+    bool has_neighbour = false;
+    for (int slot = 0; slot < link->peer_count; slot++)
+        has_neighbour |= link->peers[slot].same_host;
+    if (*link_text(link, "device") || !has_neighbour)
+        return "^sm";
+    return spans ? "all" : "sm";
+}
+
+/* The name alone decides, since UCX_TLS and UCX_NET_DEVICES are there to steer MPI. */
+static ucs_status_t choose_path(struct link *link, ucp_config_t *config, bool spans)
+{
+    const char *transports = link_text(link, "transports"), *device = link_text(link, "device");
+    transports = *transports ? transports : usual_transports(link, spans);
+    bool may_use_tcp = *transports == '^' || strstr(transports, "tcp") || strstr(transports, "all");
+    device = *device ? device : may_use_tcp && !spans ? "lo" : "all";
+    ucs_status_t status = set_list(link, config, "TLS", transports);
+    return status ? status : set_list(link, config, "NET_DEVICES", device);
+}
+
+static int make_context(struct link *link, bool spans)
+{
+    struct ucx *ucx = link->state;
+    ucp_params_t params = { .field_mask = UCP_PARAM_FIELD_FEATURES |
+                                          UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                                          UCP_PARAM_FIELD_TAG_SENDER_MASK,
+                            .features = UCP_FEATURE_TAG,
+                            .tag_sender_mask = ~tag_of(0, LINK_FLOWS - 1),
+                            .estimated_num_eps = link->size };
+    ucp_config_t *config;
+    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+    if (status)
+        return link_fail(link, "UCX refuses its settings: %s", cause(status));
+    status = choose_path(link, config, spans);
+    status = status ? status : ucp_init(&params, config, &ucx->context);
+    ucp_config_release(config);
+    return status ? link_lack(link, "UCX cannot serve it here: %s", cause(status)) : 0;
+}
+
+static int make_worker(struct link *link)
+{
+    struct ucx *ucx = link->state;
+    ucp_worker_params_t params = { .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                   .thread_mode = UCS_THREAD_MODE_SINGLE };
+    ucp_address_t *address;
+    size_t size;
+    ucs_status_t status = ucp_worker_create(ucx->context, &params, &ucx->worker);
+    status = status ? status : ucp_worker_get_address(ucx->worker, &address, &size);
+    if (status) {
+        link_fail(link, "UCX cannot make a worker: %s", cause(status));
+        return link_hint(link, "check ulimit -l, ulimit -n and the room in /dev/shm");
+    }
+    for (int slot = 0; slot < link->peer_count; slot++)
+        link_offer(link, slot, address, size);
+    ucp_worker_release_address(ucx->worker, address);
+    return 0;
+}
+
+static int ucx_open(struct link *link)
+{
+    bool spans = spans_hosts(link);
+    remarks_start();
+    is_in_ucx = true;
+    int status = link->peer_count && (make_context(link, spans) || make_worker(link)) ? -1 : 0;
+    is_in_ucx = false;
+    return status;
+}
+
+static int make_endpoints(struct link *link)
+{
+    struct ucx *ucx = link->state;
+    ucx->endpoints = link_alloc(link, link->peer_count, sizeof *ucx->endpoints);
+    for (int slot = 0; slot < link->peer_count; slot++) {
+        ucp_ep_params_t params = { .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                   .address = link->peers[slot].offer };
+        is_in_ucx = true;
+        ucs_status_t status = ucp_ep_create(ucx->worker, &params, &ucx->endpoints[slot]);
+        is_in_ucx = false;
+        if (status == UCS_ERR_UNREACHABLE)
+            return link_lack(link, "UCX has no way from rank %d to rank %d: %s", link->rank,
+                             link->peers[slot].rank, cause(status));
+        if (status)
+            return link_lose(link, slot, "%s", cause(status));
+    }
+    return 0;
+}
+
+/* Adds each "transport/device" that `list` lacks. Before 1.14, UCX tells them only in a report,
+ * with lines like "lane[0]:  2:sysv/memory.0 md[2]". */
+static void list_lanes(ucp_ep_h endpoint, char *list, size_t room)
+{
+    char *report = NULL, lane[80];
+    FILE *stream = open_memstream(&report, &(size_t){ 0 });
+    if (!stream)
+        return;
+    ucp_ep_print_info(endpoint, stream);
+    fclose(stream);
+    for (const char *at = report; (at = strstr(at, " lane[")); at++) {
+        if (sscanf(at, " lane[%*d]: %*d:%79s", lane) != 1)
+            continue;
+        char *path_number = strrchr(lane, '.');
+        if (path_number)
+            *path_number = '\0';
+        size_t used = strlen(list);
+        if (!strstr(list, lane))
+            snprintf(list + used, room - used, "%s%s", used ? " " : "", lane);
+    }
+    free(report);
+}
+
+static int ucx_connect(struct link *link)
+{
+    struct ucx *ucx = link->state;
+    if (greet_peers(link, make_endpoints(link)))
+        return -1;
+    char lanes[256] = "";
+    is_in_ucx = true;
+    for (int slot = 0; slot < link->peer_count; slot++)
+        list_lanes(ucx->endpoints[slot], lanes, sizeof lanes);
+    is_in_ucx = false;
+    link_note(link, "ucx_version", "%s", ucp_get_version_string());
+    if (link->peer_count)
+        link_note(link, "ucx_transports", "%s", *lanes ? lanes : "unknown");
+    if (*first_remark())
+        link_note(link, "ucx_warning", "%s", first_remark());
+    remarks_start();
+    return 0;
+}
+
+/* The endpoints go with the worker. Closing them one by one would wait for the peers. */
+static void ucx_close(struct link *link)
+{
+    struct ucx *ucx = link->state;
+    is_in_ucx = is_closing = true;
+    if (ucx->worker)
+        ucp_worker_destroy(ucx->worker);
+    for (size_t i = 0; i < ucx->pins.count; i++)
+        ucp_mem_unmap(ucx->context, ucx->pins.items[i].handle);
+    if (ucx->context)
+        ucp_cleanup(ucx->context);
+    is_in_ucx = is_closing = false;
+}
+
+static int ucx_pin(struct link *link, void *memory, size_t size)
+{
+    struct ucx *ucx = link->state;
+    ucp_mem_map_params_t params = { .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                  UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                    .address = memory,
+                                    .length = size };
+    ucp_mem_h handle;
+    is_in_ucx = true;
+    ucs_status_t status = ucp_mem_map(ucx->context, &params, &handle);
+    is_in_ucx = false;
+    if (status)
+        return fail_to_pin(link, size, cause(status));
+    pins_add(link, &ucx->pins, memory, size, handle);
+    return 0;
+}
+
+static void ucx_unpin(struct link *link, void *memory)
+{
+    struct ucx *ucx = link->state;
+    ucp_mem_h handle = pins_take(&ucx->pins, memory);
+    is_in_ucx = true;
+    if (handle)
+        ucp_mem_unmap(ucx->context, handle);
+    is_in_ucx = false;
+}
+
+static int finish(struct transfer *transfer, ucs_status_t status)
+{
+    struct link *link = transfer->own.pointer;
+    if (status == UCS_ERR_MESSAGE_TRUNCATED)
+        return link_fail(link, "a longer message from rank %d met a receive of %zu bytes",
+                         transfer->peer, transfer->size);
+    if (status)
+        return link_lose(link, transfer->slot, "%s", cause(status));
+    transfer->done = true;
+    link_moved(link);
+    return 0;
+}
+
+static void on_sent(void *request, ucs_status_t status, void *send)
+{
+    if (!is_closing)
+        finish(send, status);
+    ucp_request_free(request);
+}
+
+static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                        void *receive)
+{
+    if (!is_closing && finish(receive, status) == 0)
+        ((struct transfer *)receive)->received = info->length;
+    ucp_request_free(request);
+}
+
+/* UCX reads only what the mask names, so the rest is not cleared. */
+static inline void describe(struct link *link, struct transfer *transfer,
+                            ucp_request_param_t *param)
+{
+    const struct ucx *ucx = link->state;
+    transfer->own.pointer = link;
+    param->op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
+    param->user_data = transfer;
+    if (transfer->size > NEVER_ZERO_COPY && (param->memh = pins_find(&ucx->pins, transfer)))
+        param->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+}
+
+static int ucx_post_send(struct link *link, struct transfer *send)
+{
+    const struct ucx *ucx = link->state;
+    ucp_request_param_t param;
+    describe(link, send, &param);
+    param.cb.send = on_sent;
+    is_in_ucx = true;
+    ucs_status_ptr_t request = ucp_tag_send_nbx(ucx->endpoints[send->slot], send->data, send->size,
+                                                tag_of(link->rank, send->flow), &param);
+    is_in_ucx = false;
+    return UCS_PTR_IS_PTR(request) ? 0 : finish(send, UCS_PTR_STATUS(request));
+}
+
+/* Some versions give no length for a receive that finishes at once, but all tell the callback. */
+static int ucx_post_recv(struct link *link, struct transfer *receive)
+{
+    const struct ucx *ucx = link->state;
+    ucp_request_param_t param;
+    describe(link, receive, &param);
+    param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+    param.cb.recv = on_received;
+    is_in_ucx = true;
+    ucs_status_ptr_t request =
+        ucp_tag_recv_nbx(ucx->worker, receive->data, receive->size,
+                         tag_of(receive->peer, receive->flow), UINT64_MAX, &param);
+    is_in_ucx = false;
+    return UCS_PTR_IS_ERR(request) ? finish(receive, UCS_PTR_STATUS(request)) : 0;
+}
+
+static int ucx_poll(struct link *link, bool may_block)
+{
+    (void)may_block;
+    is_in_ucx = true;
+    if (ucp_worker_progress(((struct ucx *)link->state)->worker))
+        link_moved(link);
+    is_in_ucx = false;
+    return 0;
+}
+
+static const struct layer_option options[] = {
+    { "transports", "", .doc = "as in UCX_TLS, parted by slashes: sm, tcp, rc, posix/cma" },
+    { "device", "", .doc = "as in UCX_NET_DEVICES, parted by slashes: eth0, mlx5_0:1" },
+    { 0 },
+};
+
+DRIVER(ucx, .doc = "UCX's tag matching, without MPI above it.", .options = options,
+       .state_size = sizeof(struct ucx), .open = ucx_open, .connect = ucx_connect,
+       .close = ucx_close, .pin = ucx_pin, .unpin = ucx_unpin, .post_send = ucx_post_send,
+       .post_recv = ucx_post_recv, .poll = ucx_poll);
