@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Small-message latency of the layers beside ucx_perftest and sockperf, on one host's first two
+cores; then Link_Pingpong over mpi and shm beside Pingpong.
+
+One-way medians are compared. A target counts as missed only if the whole interval lies beyond it.
+Arguments pick cases by the start of their layer's name.
+"""
+
+from __future__ import annotations
+
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from comparing import Launch, Point, Ratio, compare, launch, ratio_of_medians, run_skampi, state_of
+
+TARGET = 1.05
+BYTES = 16  # sockperf sends at least 14
+SETTINGS = """set_min_repetitions(1000) set_max_repetitions(100000) set_precision(0.0001)
+set_time_per_point(0.2) set_buffer_mode("reuse")"""
+
+
+class Case(NamedTuple):
+    layer: str
+    server: str  # each command gets "-p PORT"
+    client: str
+    median: str  # finds the client's one-way median, in microseconds
+    launches: int
+
+
+def sockperf(protocol: str, wait: str) -> Case:
+    options = "-i 127.0.0.1" + " --tcp" * (protocol == "tcp") + " --nonblocked" * (wait == "poll")
+    return Case(f"{protocol}:if=lo,wait={wait}", f"sockperf server {options}",
+                f"sockperf ping-pong {options} -m {BYTES} -t 1",
+                r"percentile 50\.000 = +([\d.]+)", launches=7)
+
+
+def ucx_perftest(transports: str, round_trips: int) -> Case:
+    program = f"env UCX_TLS={transports} UCX_NET_DEVICES=lo ucx_perftest"
+    return Case(f"ucx:transports={transports}", program,
+                f"{program} 127.0.0.1 -t tag_lat -s {BYTES} -n {round_trips} -w 2000",
+                r"Final: +\d+ +([\d.]+)", launches=11)
+
+
+CASES = [ucx_perftest("sm", 200000), ucx_perftest("tcp", 15000),
+         *(sockperf(protocol, wait) for protocol in ("tcp", "udp") for wait in ("poll", "block"))]
+
+
+def measure(*calls: str) -> list[Point]:
+    body = " ".join(f"measure MPI_COMM_WORLD : {call}" for call in calls)
+    return run_skampi(f'{SETTINGS} begin measurement "b" {body} end measurement')
+
+
+def over(layer: str) -> str:
+    return f'Link_Pingpong("{layer}", {BYTES})'
+
+
+def ours(case: Case) -> Launch:
+    points = measure(over(case.layer))
+    return Launch({"one way": points[0]["median_us"] / 2}, state_of(points))
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def await_server(server: subprocess.Popen[bytes], port: int) -> None:
+    """By the kernel's tables, since ucx_perftest takes the first caller for its client."""
+    deadline = time.monotonic() + 10
+    while server.poll() is None and time.monotonic() < deadline:
+        tables = "".join(Path("/proc/net", name).read_text("ascii") for name in ("tcp", "udp"))
+        if f":{port:04X} 00000000:0000" in tables:
+            return
+        time.sleep(0.005)
+    raise SystemExit(f"{server.args!r} does not listen")
+
+
+def theirs(case: Case, cores: list[str]) -> Launch:
+    port = free_port()
+    client_words, server_words = (["taskset", "-c", core, *command.split(), "-p", str(port)]
+                                  for core, command in zip(cores, (case.client, case.server)))
+    with subprocess.Popen(server_words, stdout=subprocess.DEVNULL) as server:
+        try:
+            await_server(server, port)
+            text = subprocess.run(client_words, check=True, timeout=60, stdout=subprocess.PIPE,
+                                  text=True).stdout
+        finally:
+            server.kill()
+    return Launch({"one way": float(re.findall(case.median, text)[0])})
+
+
+def report(name: str, ratio: Ratio, target: float) -> None:
+    print(f"  {name:<44}{ratio.ours:7.3f} us {ratio.theirs:7.3f} us  {ratio}"
+          + f"  missed {target}" * (ratio.low > target), flush=True)
+
+
+def run_case(case: Case, cores: list[str]) -> None:
+    program = next(word for word in case.server.split() if word != "env" and "=" not in word)
+    if not shutil.which(program):
+        print(f"{case.layer}: left out, since {program} is not on PATH")
+        return
+    trial = measure(over(case.layer))[0]
+    if trial["status"] == "skipped":
+        print(f"{case.layer}: left out; {trial['reason']}")
+        return
+    ratios = compare(lambda: ours(case), lambda: theirs(case, cores), case.launches)
+    report(f"{case.layer} / {program}", ratios["one way"], TARGET)
+
+
+def compare_with_mpi() -> None:
+    """Within each launch, so that the machine's state is the same for all three."""
+    launches = [measure(over("mpi"), f"Pingpong({BYTES})", over("shm")) for _ in range(7)]
+    mpi, plain, shm = ([point["median_us"] / 2 for point in same] for same in zip(*launches))
+    report("mpi / Pingpong", ratio_of_medians(mpi, plain), float("inf"))
+    report("shm / Pingpong", ratio_of_medians(shm, plain), 1)
+
+
+def main() -> int:
+    wanted = tuple(sys.argv[1:]) or ("",)
+    cores = sorted(re.findall(r"Cpus_allowed_list:\s*(\S+)", launch("cat", "/proc/self/status")))
+    for case in CASES:
+        if case.layer.startswith(wanted):
+            run_case(case, cores)
+    if "mpi".startswith(wanted) or "shm".startswith(wanted):
+        compare_with_mpi()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
