@@ -3,6 +3,7 @@
 #include "base/nearest.h"
 #include "base/prefix.h"
 #include "engine/agree.h"
+#include "engine/link/site.h"
 #include "engine/world.h"
 #include "lang/names.h"
 #include "lang/number.h"
@@ -45,7 +46,9 @@ static int load_top_file(const char *name, struct sources *sources, struct error
     struct stat status;
     bool missing = stat(name, &status) != 0 || S_ISDIR(status.st_mode);
     bool use_shipped = missing && !strchr(name, '/') && access(text_string(&shipped), F_OK) == 0;
-    if (!sources_load(sources, use_shipped ? text_string(&shipped) : name, error) && missing)
+    const char *path = use_shipped ? text_string(&shipped) : name;
+    site_learn_input(path);
+    if (!sources_load(sources, path, error) && missing)
         hint_at_shipped(error);
     text_free(&shipped);
     return error->code ? -1 : 0;
@@ -164,6 +167,7 @@ static void share_sources(struct sources *sources)
 int input_load(const struct options *options, const struct library *library, struct input *input,
                struct error *error)
 {
+    site_learn_hosts();
     if (world.rank == 0 && load_top_file(options->input, &input->sources, error) == 0)
         compile(options, library, input, error);
     if (world.size == 1)
@@ -179,6 +183,7 @@ int input_load(const struct options *options, const struct library *library, str
 
 void input_free(struct input *input)
 {
+    site_forget();
     program_free(&input->program);
     for (size_t i = 0; i < input->definition_count; i++) {
         free(input->definitions[i].name);

@@ -18,6 +18,7 @@ struct stack {
         char *name, *text;
     } * notes;
     size_t note_count;
+    struct place *places; /* by world rank, if a driver has set them */
 };
 
 struct end {
@@ -62,7 +63,6 @@ void end_linger(struct end *end, const int *ranks, int count, int place);
 
 /* In flows.c. */
 void flows_start(struct end *end);
-int flows_post_recv(struct link *link, struct transfer *receive);
 void flows_finish(struct end *end);
 
 /* In framing.c. */

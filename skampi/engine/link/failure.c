@@ -54,6 +54,20 @@ int link_hint(struct link *link, const char *format, ...)
     return -1;
 }
 
+int link_locate(struct link *link, const char *format, ...)
+{
+    struct error *error = &end_of(link)->stack->error;
+    struct text text = { 0 };
+    va_list values;
+    va_start(values, format);
+    text_vformat(&text, format, values);
+    va_end(values);
+    text_format(&text, ": %s", error->message);
+    snprintf(error->message, sizeof error->message, "%s", text_string(&text));
+    text_free(&text);
+    return -1;
+}
+
 int link_agree(struct link *link)
 {
     enum { WEIGHTIEST, SOME_ARE_WELL, VALUES };

@@ -22,7 +22,7 @@ void flows_start(struct end *end)
 {
     end->inboxes = link_alloc(&end->link, end->link.peer_count, sizeof *end->inboxes);
     if (!end->driver.post_recv)
-        end->driver.post_recv = flows_post_recv;
+        end->driver.post_recv = link_keep_receive;
 }
 
 void flows_finish(struct end *end)
@@ -100,7 +100,7 @@ static void hand_over_if_ready(struct end *end, struct early *early)
     discard(end, early);
 }
 
-int flows_post_recv(struct link *link, struct transfer *receive)
+int link_keep_receive(struct link *link, struct transfer *receive)
 {
     struct end *end = end_of(link);
     struct inbox *inbox = &end->inboxes[receive->slot];

@@ -48,6 +48,7 @@ void stack_free(struct stack *stack)
         free(stack->notes[i].text);
     }
     free(stack->notes);
+    free(stack->places);
     *stack = (struct stack){ 0 };
 }
 

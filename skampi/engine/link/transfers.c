@@ -107,11 +107,12 @@ int link_wait(struct link *link, struct transfer *transfer)
     return has_ended(end) ? -1 : 0;
 }
 
-static bool has_peers(const struct end *end)
+bool link_has_peers(const struct link *link)
 {
-    bool any = end->link.peer_count;
+    const struct end *end = end_of(link);
+    bool any = link->peer_count;
     for (size_t i = 0; i < end->owned_count; i++)
-        any = any || has_peers(end->owned[i]);
+        any = any || link_has_peers(&end->owned[i]->link);
     return any;
 }
 
@@ -120,7 +121,7 @@ static void serve_until(struct end *end, MPI_Request *request, int polls_per_tes
     struct idling idling = { 0 };
     int done = false;
     unsigned tests = 0;
-    for (bool serves = has_peers(end); serves && !done;) {
+    for (bool serves = link_has_peers(&end->link); serves && !done;) {
         for (int i = 0; i < polls_per_test && serves; i++) {
             serves = link_poll(&end->link, false) == 0;
             idle(end, &idling);

@@ -80,6 +80,8 @@ SKAMPI_API int link_lack(struct link *, const char *format, ...) SKAMPI_PRINTF(2
 SKAMPI_API int link_lose(struct link *, int slot, const char *format, ...) SKAMPI_PRINTF(3);
 /* What to do about it. Returns -1. */
 SKAMPI_API int link_hint(struct link *, const char *format, ...) SKAMPI_PRINTF(2);
+/* Where the cause lies, such as a line of a file; it goes before the message. Returns -1. */
+SKAMPI_API int link_locate(struct link *, const char *format, ...) SKAMPI_PRINTF(2);
 
 /* Collective: -1 on every world rank if the link has ended on any. */
 SKAMPI_API int link_agree(struct link *);
@@ -87,6 +89,12 @@ SKAMPI_API int link_agree(struct link *);
 /* An option's text; and its number, or its place among the choices. */
 SKAMPI_API const char *link_text(const struct link *, const char *option);
 SKAMPI_API int64_t link_number(const struct link *, const char *option);
+
+/* On rank 0 alone. The path of a file that an option names: in the working directory, beside the
+ * parameter file, or among the shipped ones. If it is in none, the name itself. */
+SKAMPI_API const char *link_find_file(struct link *, const char *name);
+/* On rank 0 alone, for a rank below link->size. */
+SKAMPI_API const char *skampi_host_name(int rank);
 
 /* Says something in the notes of every point, such as the device that was chosen. */
 SKAMPI_API void link_note(struct link *, const char *name, const char *format, ...)
@@ -127,6 +135,8 @@ SKAMPI_API void link_arrived(struct link *, struct transfer *);
 /* For a message that waits at its sender: `matched` is called once its receive is posted, with
  * `received` set. The driver then moves the data, and calls link_arrived. */
 SKAMPI_API int link_announce(struct link *, int slot, int flow, size_t size, uint64_t cookie);
+/* For a `post_recv` that leaves only some of its receives to the engine. */
+SKAMPI_API int link_keep_receive(struct link *, struct transfer *receive);
 /* Is a receive waiting for a message to begin? */
 SKAMPI_API bool link_expects(const struct link *, int slot, int flow);
 
@@ -138,6 +148,8 @@ SKAMPI_API struct link *link_open_inner(struct link *, const char *layer, const 
                                         int peer_count);
 /* Collective: polls until every world rank has come here, as a gateway must while others talk. */
 SKAMPI_API void link_linger(struct link *);
+/* Does it need polling here? One without peers may own one that has some, as at a gateway. */
+SKAMPI_API bool link_has_peers(const struct link *);
 
 /* Transfers in the order of their coming. A zeroed struct is empty. */
 struct transfer_queue {
