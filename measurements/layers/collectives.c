@@ -88,8 +88,7 @@ void add_bytes(char *restrict sum, const char *restrict part, int64_t bytes)
         sum[done] = (char)(sum[done] + part[done]);
 }
 
-/* Either of `out` and `in` may be NULL. */
-static void swap_with(struct trial *t, int rank, const char *out, char *in, int64_t bytes)
+void swap_with(struct trial *t, int rank, const char *out, char *in, int64_t bytes)
 {
     struct transfer send, receive;
     if (in)

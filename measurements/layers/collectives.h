@@ -10,6 +10,9 @@ struct team {
 
 struct team whole_team(const struct trial *t);
 
+/* Sends and receives at once. Either of `out` and `in` may be NULL. */
+void swap_with(struct trial *t, int rank, const char *out, char *in, int64_t bytes);
+
 /* Over a binomial tree. */
 void team_broadcast(struct trial *t, struct team team, char *data, int64_t bytes);
 /* Adds up bytes, modulo 256, by recursive doubling. Every rank's `sum` begins as its own share. */
