@@ -7,7 +7,7 @@ from repeats import leave_out_repeats
 
 REPEATS = {
     "^(?!test_random_calls)": "asan",
-    "placed_differently|random_collective|ior_passes": "openmpi-striped",
+    "placed_differently|test_random|ior_passes": "openmpi-striped",
     "case_passes": "openmpi-(?!log-(misuse|odd_memory_types|threads_share))",
     "damage_is_an_error": "-log-(?!flipped bit|last byte cut|data removed)",
     "memory_does_not_grow": "openmpi-|striped",
