@@ -28,8 +28,7 @@ static int compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The second quickest. Disturbances slow any number of trips, but a shaped link saves up a burst
- * only while it rests, which is before the first. */
+/* The median, and not the quickest: a shaped link that has rested lets a burst through. */
 static double usual_trip(struct link *rail, int other, const char *data, size_t size, int most)
 {
     double times[SHORT_TRIPS], spent = 0;
@@ -37,7 +36,7 @@ static double usual_trip(struct link *rail, int other, const char *data, size_t 
     for (; count < 2 || (count < most && spent < PATIENCE); count++)
         spent += times[count] = time_trip(rail, other, data, size);
     qsort(times, count, sizeof *times, compare);
-    return times[1];
+    return times[count / 2];
 }
 
 static struct sample ask(struct link *rail, int other, const char *data)
