@@ -57,11 +57,9 @@ static void receive_all(struct trial *t, struct segments *s)
 static double time_segments(struct trial *t)
 {
     struct segments *s = t->state;
-    struct transfer word;
+    trial_start(t);
     if (t->rank > 1)
         return NO_TIME;
-    hear_from_follower(t, &word);
-    trial_start(t);
     for (int i = 0; i < t->batch; i++) {
         if (t->rank == 0)
             send_all(t, s);
@@ -71,7 +69,6 @@ static double time_segments(struct trial *t)
     }
     double seconds = trial_stop(t);
     await_sends(t, s->sends, s->count);
-    link_wait(t->link, &word);
     return t->rank == 0 ? seconds : NO_TIME;
 }
 
@@ -89,9 +86,10 @@ static void report_segments(struct trial *t, double seconds)
 
 #define SEGMENTS_PARAM                                                                             \
     PARAM(struct link_args, segments, PARAM_POSITIVE, "messages in each direction")
+/* The start is synchronised, since a word from rank 1 would count among the layer's packets. */
 #define SEGMENTS_FRAME                                                                             \
-    FIRST_PAIR_FRAME, .run = time_segments, .verify = verify_segments, .metrics = report_segments, \
-                      .batched = true
+    .min_ranks = 2, .talks = first_pair_talks, .run = time_segments, .verify = verify_segments,    \
+    .metrics = report_segments, .batched = true, .send = ONE_BLOCK, .recv = ONE_BLOCK
 
 static const struct param equal_params[] = { LAYER_PARAM, LINK_BYTES_PARAM, SEGMENTS_PARAM,
                                              PARAM_END };
