@@ -1,7 +1,8 @@
 /* A strategy as a plug-in: the shortest messages get the first places in a packet.
  *
  *     mpicc -shared -fPIC $(pkg-config --cflags skampi) shortest_first.c -o shortest_first.so
- *     mpirun -n 2 skampi --plugin shortest_first.so -i scheduling -D strategy=shortest_first
+ *     mpirun -n 2 skampi --plugin shortest_first.so -i scheduling \
+ *         -D 'packed=sched:strategy=shortest_first(tcp)'
  */
 #include <skampi/strategy.h>
 
