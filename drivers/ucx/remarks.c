@@ -1,7 +1,7 @@
 #include "remarks.h"
+#include "library.h"
 #include <stdio.h>
 #include <string.h>
-#include <ucs/debug/log_def.h>
 
 _Thread_local bool is_in_ucx;
 static char remark[300];

@@ -1,10 +1,10 @@
 /* UCP tag matching, with a context and a worker of the link's own, apart from any of MPI's. */
 #include "../tagged/tagged.h"
+#include "library.h"
 #include "remarks.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
 
 enum { NEVER_ZERO_COPY = 64 /* bytes; looking up their registration would only cost time */ };
 

@@ -47,7 +47,7 @@ def ucx_perftest(transports: str, round_trips: int) -> Case:
                 r"Final: +\d+ +([\d.]+)", launches=11)
 
 
-CASES = [ucx_perftest("sm", 200000), ucx_perftest("tcp", 15000),
+CASES = [ucx_perftest("sm", 20000), ucx_perftest("tcp", 4000),
          *(sockperf(protocol, wait) for protocol in ("tcp", "udp") for wait in ("poll", "block"))]
 
 
