@@ -109,7 +109,8 @@ def test_what_is_lacking_is_skipped_and_signals_and_munmap_stay(skampi, build):
 
 
 def on_roce(layer, largest, **more):
-    return guest.Job(layers.suite([layer], largest), ["--validate"], **more)
+    quiet_mpi = {"UCX_WARN_UNUSED_ENV_VARS": "n"}  # it has no use for the guest's settings
+    return guest.Job(layers.suite([layer], largest), ["--validate"], env=quiet_mpi, **more)
 
 
 def assert_conforms_on_roce(run, least_bytes):
@@ -136,7 +137,7 @@ def test_soft_roce_conforms_at_length(in_guest, job):
 
 
 @long
-@guest.jobs(**{f"{name}-{layer[:3]}": guest.Job(layers.mishap(name, layer).replace("=1", "=5"))
+@guest.jobs(**{f"{name}-{layer[:3]}": guest.Job(layers.mishap(name, layer).replace("=1", "=9"))
                for name in ("Peer_stops", "Peer_dies", "Peer_overflows") for layer in ON_ROCE})
 def test_a_failing_peer_ends_the_run_on_soft_roce(in_guest, job):
     layers.assert_survives(in_guest, re.search(r"Peer_\w+", job.program)[0])
