@@ -59,7 +59,8 @@ void io_teardown(struct trial *t);
 void io_checked_in_run(struct trial *t); /* its `verify`: reading back is collective */
 
 /* What SKaMPI's I/O measurements have in common. */
-#define IO_FRAME .cycles = true, .verify = io_checked_in_run, .metrics = io_report
+#define IO_FRAME                                                                                   \
+    .cycles = true, .verify = io_checked_in_run, .metrics = io_report, .off_network = true
 
 /* In notes.c. */
 

@@ -70,7 +70,8 @@ static double finish(struct io_job *job, double seconds)
     return seconds;
 }
 
-#define FILE_FRAME .teardown = io_teardown, .cycles = true, .metrics = io_report
+#define FILE_FRAME                                                                                 \
+    .teardown = io_teardown, .cycles = true, .metrics = io_report, .off_network = true
 
 static double time_open(struct trial *t)
 {
