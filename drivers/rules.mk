@@ -2,7 +2,9 @@
 # Each is built if its header is there; WITH_X=0 leaves it out, and WITH_X=1 insists.
 
 HASH := \#
-has_header = $(shell echo '$(HASH)include <$1>' | $(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 && echo 1)
+# SimGrid simulates none of their devices.
+SIMULATED := $(filter smpicc,$(notdir $(MPICC)))
+has_header = $(if $(SIMULATED),,$(shell echo '$(HASH)include <$1>' | $(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 && echo 1))
 
 # optional_driver(name, switch, header, package, libraries, the built-in sources that it shares)
 define optional_driver

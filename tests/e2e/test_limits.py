@@ -2,6 +2,7 @@
 import resource
 
 import pytest
+from ci_builds import under_one_mpi, under_one_plain_build
 from launching import BRIEF, block
 
 MIB = 1 << 20
@@ -19,6 +20,7 @@ SMALL_NODES = {
 }
 
 
+@under_one_mpi
 @pytest.mark.parametrize("kind", SMALL_NODES)
 def test_point_that_fits_each_rank_but_not_their_node_is_skipped(skampi, kind):
     for name, text in SMALL_NODES[kind].items():
@@ -30,6 +32,7 @@ def test_point_that_fits_each_rank_but_not_their_node_is_skipped(skampi, kind):
     assert "312 MiB more memory on the node of rank 0, which can spare 240" in run.sko
 
 
+@under_one_plain_build
 def test_point_beyond_the_real_memory_is_skipped_untouched(skampi):
     settings = BRIEF + "set_skampi_buffer(16384gb) t = mpi_type_contiguous(1kb, MPI_BYTE)"
     run = skampi(settings + block(
@@ -55,17 +58,18 @@ ENDLESS = {
 }
 
 
+@under_one_plain_build
 @pytest.mark.parametrize("kind", ENDLESS)
 def test_input_past_a_limit_is_refused_under_a_cap(skampi, build, kind):
     if build.sanitized:
         pytest.skip("the sanitizers need more address space than the cap allows")
     program, code, phrase = ENDLESS[kind]
-    if build.is_open_mpi and "steps" in phrase:
-        pytest.skip("it takes seconds, and no MPI is involved")
+    
     run = skampi(program, ranks=0, preexec_fn=capped)
     assert run.returncode == code and phrase in run.stderr and len(run.stderr) < 1000
 
 
+@under_one_plain_build
 def test_ten_thousand_blocks_run(skampi):
     run = skampi(BRIEF + "".join(f"v{i} = {i}" + block(f"print(v{i})", f"b{i}")
                                  for i in range(10000)), "--quiet").ok()

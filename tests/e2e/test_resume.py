@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi
 from launching import BRIEF, block, read_run, run_bounded
 
 SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
@@ -42,20 +43,23 @@ def ranks_of(launcher, program):
     return sorted(found)
 
 
-def kill_at_random(skampi, options, draw):
-    """Returns once the job is gone. The moment is drawn from the first write on."""
-    build, state = skampi.build, skampi.folder / "out.state"
-    before = state.stat().st_ino if state.exists() else None
+def size_of(path):
+    return path.stat().st_size if path.exists() else 0
+
+
+def kill_at_random(skampi, options, draw, whole_size):
+    """Returns once the job is gone. The moment is drawn by the record's growth, so that a slow
+    machine gets as far as a fast one."""
+    build, record = skampi.build, skampi.folder / "out.jsonl"
+    size = size_of(record) + draw.uniform(0, 0.4) * whole_size
     command = build.launcher(2) + [build.program, "-i", "test.ski", "-o", "out.sko", *options]
     with subprocess.Popen(command, cwd=skampi.folder, env=build.environment(),
                           stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as job:
-        deadline = time.monotonic() + 30
-        while job.poll() is None and time.monotonic() < deadline and (
-                not state.exists() or state.stat().st_ino == before):
-            time.sleep(0.001)
-        ranks = ranks_of(job.pid, build.program)
-        time.sleep(draw.uniform(0, 0.12))
+        deadline, ranks = time.monotonic() + 60, []
+        while job.poll() is None and time.monotonic() < deadline and size_of(record) <= size:
+            ranks = ranks if len(ranks) == 2 else ranks_of(job.pid, build.program)
+            time.sleep(0.0005)
         try:
             os.kill(draw.choice(ranks), draw.choice(SIGNALS))
         except (IndexError, ProcessLookupError):
@@ -67,16 +71,19 @@ def kill_at_random(skampi, options, draw):
     return read_run(subprocess.CompletedProcess(command, job.returncode), skampi.folder / "out.sko")
 
 
+@once_per_mpi
 @pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.long)])
 def test_runs_killed_at_random_moments_resume_to_the_same_result(skampi, scripted, kills):
     whole = skampi(PROGRAM, *scripted).ok()
     assert not (skampi.folder / "out.state").exists()
-    draw, cut_short = random.Random(kills), 0
+    draw, cut_short, whole_size = random.Random(kills), 0, size_of(skampi.folder / "out.jsonl")
+    launches = iter(range(10 * kills))
     while cut_short < kills:
         for name in "out.sko", "out.jsonl":
             (skampi.folder / name).unlink()
         while (skampi.folder / "out.state").exists() or not (skampi.folder / "out.sko").exists():
-            killed = kill_at_random(skampi, [*scripted, "--resume"], draw)
+            assert next(launches, None) is not None, "the runs do not get on"
+            killed = kill_at_random(skampi, [*scripted, "--resume"], draw, whole_size)
             cut_short += killed.returncode != 0
             assert essence(killed)[1] == essence(whole)[1][:len(killed.points)]
             assert len(killed.rows) <= len(killed.points)
@@ -100,6 +107,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("out.*")}
 
 
+@under_one_mpi
 def test_resume_refuses_another_run_and_changes_nothing(skampi, dying):
     kept = contents(skampi.folder)
     for changes, phrase in [
@@ -117,6 +125,7 @@ def test_resume_refuses_another_run_and_changes_nothing(skampi, dying):
     assert "no .state file" in dying("--resume").stderr
 
 
+@under_one_mpi
 def test_half_lines_and_lost_writes_are_passed_over(skampi, build, dying):
     kept = contents(skampi.folder)
     (skampi.folder / "out.state").write_bytes(kept["out.state"] + b"3 0.1 99")
@@ -136,12 +145,14 @@ def test_half_lines_and_lost_writes_are_passed_over(skampi, build, dying):
     assert contents(skampi.folder) == finished and "out.state" not in finished
 
 
+@under_one_mpi
 def test_foreign_file_of_the_states_name_is_left_alone(skampi):
     (skampi.folder / "out.state").write_text("mine\n")
     skampi(BRIEF + block("measure comm(2) : Barrier()")).ok()
     assert (skampi.folder / "out.state").read_text() == "mine\n"
 
 
+@under_one_mpi
 def test_full_disk_is_an_error_that_leaves_whole_lines(skampi, build):
     skampi.save(BRIEF + block("for i = 1 to 500 do measure comm(2) : Barrier() od"))
     (skampi.folder / "disk").mkdir()

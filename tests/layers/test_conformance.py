@@ -1,15 +1,18 @@
 """The built-in layers keep the promises of skampi/link.h."""
 import layers
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi
 
 LAYERS = ["mpi", "shm", "tcp", "tcp:wait=block,if=lo"]
 
 
+@once_per_mpi
 def test_two_ranks_conform(skampi, build):
     run = skampi(layers.suite(LAYERS, seeds=(1, 2, 3)), "--validate", *layers.plugin(build))
     layers.assert_conforms(run, LAYERS)
 
 
+@once_per_mpi
 @pytest.mark.parametrize("ranks, comm", [(5, "MPI_COMM_WORLD"), (4, "comm_from_to(1, 4)")])
 def test_several_ranks_conform(skampi, build, ranks, comm):
     run = skampi(layers.suite(LAYERS, "300kb", comm=comm), "--validate", *layers.plugin(build),
@@ -17,6 +20,7 @@ def test_several_ranks_conform(skampi, build, ranks, comm):
     layers.assert_conforms(run, LAYERS)
 
 
+@under_one_mpi
 @pytest.mark.parametrize("layer", LAYERS[:3])
 @pytest.mark.parametrize("name", ["Peer_stops", "Peer_dies", "Peer_overflows"])
 def test_a_failing_peer_ends_the_run(skampi, build, layer, name):

@@ -1,6 +1,8 @@
 """--fabric chooses MPI's network, and the record proves which one carried the bytes."""
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
 from launching import BRIEF, block
+from patience import undisturbed
 
 PINGPONG = BRIEF + block("measure comm(2) : Pingpong(1000)")
 FREE = {"OMPI_MCA_btl": None, "OMPI_MCA_osc": None}
@@ -11,6 +13,7 @@ def paths(run):
     return [record["path"] for record in run.ok().records if record["type"] == "block"]
 
 
+@once_per_mpi
 @pytest.mark.parametrize("fabric, path", [("shm", "shm"), ("tcp:lo", "lo")])
 def test_any_file_runs_over_the_fabric(skampi, fabric, path):
     run = skampi(PINGPONG + block('measure comm(2) : Link_Stream("mpi", 1000, 2)')
@@ -21,12 +24,14 @@ def test_any_file_runs_over_the_fabric(skampi, fabric, path):
     assert len(run.records[0]["hosts"]) == 1
 
 
+@under_one_mpi
 def test_block_lists_the_path_of_each_layer(skampi):
     run = skampi(BRIEF + block('for layer in ["mpi", "tcp", "shm"] do\n'
                                "measure comm2(1, 0) : Link_Pingpong(layer, 8) od"))
     assert paths(run) == ["shm,lo"] and [p["path"] for p in run.points] == ["shm", "lo", "shm"]
 
 
+@without_sanitizers
 def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build):
     name, value = ("OMPI_MCA_btl", "^tcp,ofi,openib,uct") if build.is_open_mpi else (
         "UCX_TLS", "sm,self")
@@ -38,6 +43,7 @@ def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build):
                             "through shm") == 1
 
 
+@without_sanitizers
 def test_own_file_of_settings_is_kept(skampi, build):
     (skampi.folder / ".openmpi").mkdir()
     (skampi.folder / ".openmpi/mca-params.conf").write_text("# mine\n\tbtl = tcp,self\n")
@@ -47,6 +53,7 @@ def test_own_file_of_settings_is_kept(skampi, build):
     assert ("btl=tcp,self\n" if build.is_open_mpi else "UCX_TLS=self,tcp\n") in run.stderr
 
 
+@under_one_mpi
 @pytest.mark.parametrize("fabric, phrase", [
     ("infiniband", "there is no fabric"), ("shm:0", "there is no fabric"),
     ("tcp:nope0", "no active Ethernet interface called nope0"),
@@ -56,6 +63,7 @@ def test_fabric_that_is_not_there_is_refused(skampi, fabric, phrase):
     assert run.returncode == 1 and run.stderr.count(phrase) == 1
 
 
+@without_sanitizers
 def test_between_hosts_the_named_link_carries_it_and_no_faster_than_it_can(skampi):
     program = BRIEF + block("measure comm(2) : Stream(4mb, 2)") + block(
         'measure comm(2) : Link_Stream("tcp:if=192.0.2.0/24", 4mb, 2)')
@@ -66,6 +74,7 @@ def test_between_hosts_the_named_link_carries_it_and_no_faster_than_it_can(skamp
         assert point["bytes"] / point["min_us"] <= 1.01 * megabytes
 
 
+@under_one_plain_build
 def test_short_cut_past_the_link_is_caught(skampi, build):
     if "4.0" not in build.library or build.is_open_mpi:
         pytest.skip("only MPICH 4.0 takes one")
@@ -74,20 +83,20 @@ def test_short_cut_past_the_link_is_caught(skampi, build):
     assert run.returncode == 22 and "went past eth0" in run.stderr
 
 
+@without_sanitizers
 def test_shared_memory_cannot_join_hosts(skampi):
     run = skampi.on_hosts(PINGPONG, "--fabric", "shm")
     assert run.returncode == 1 and run.stderr.count("cannot join ranks on several hosts") == 1
 
 
+@under_one_plain_build
+@undisturbed
 def test_clocks_that_differ_by_1000_seconds_change_nothing(skampi):
     """Rank 0 times a message that rank 1 sends 2 ms after its own start."""
     program = block("measure MPI_COMM_WORLD : Staggered()")
     plugin = "--plugin", skampi.build.compile("tests/support/scripted.c")
-    for _ in range(4):  # on a busy machine ranks miss their starts, and barriers take over
-        points = [skampi.on_hosts(program, *plugin, bed=bed).ok().points[0]
-                  for bed in ([], ["--same-clocks"])]
-        times = [point["min_us"] for point in points]
-        if all(point["sync"] == "real" for point in points) and abs(times[0] - times[1]) < 60:
-            break
+    points = [skampi.on_hosts(program, *plugin, bed=bed).ok().points[0]
+              for bed in ([], ["--same-clocks"])]
+    times = [point["min_us"] for point in points]
     assert [point["sync"] for point in points] == ["real", "real"]
     assert times[0] == pytest.approx(times[1], abs=60) and 2000 < times[0] < 2200

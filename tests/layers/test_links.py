@@ -8,6 +8,7 @@ from pathlib import Path
 
 import layers
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from launching import BRIEF, ROOT, Skampi, block, run_bounded
@@ -19,6 +20,7 @@ def check(skampi, layer, *options):
         "-n", *options, ranks=0)
 
 
+@under_one_mpi
 @pytest.mark.parametrize("layer, phrase", [
     ("tpc", "there is no layer called tpc"), ("tcp:iff=lo", "tcp has no option iff"),
     ("tcp:wait=soon", "wait must be one of poll|block"), ("tcp:if", "must be key=value"),
@@ -31,6 +33,7 @@ def test_wrong_name_is_found_by_the_check(skampi, layer, phrase):
     assert run.returncode == 13 and phrase in run.stderr and "test.ski:1:8" in run.stderr
 
 
+@under_one_mpi
 def test_wrong_name_is_found_on_the_command_line_and_at_run_time(skampi):
     assert "no layer called shn" in check(skampi, "tcp", "-D", "mine=shn").stderr
     run = skampi(BRIEF + block('l = "tcp" measure comm(2) : Link_Barrier(l)\n'
@@ -39,6 +42,7 @@ def test_wrong_name_is_found_on_the_command_line_and_at_run_time(skampi):
     assert len(run.rows) == 1
 
 
+@under_one_mpi
 def test_blanks_in_a_name_mean_nothing(build, tmp_path):
     @settings(max_examples=10, derandomize=True, deadline=None)
     @given(st.lists(st.text(" \t", max_size=2), min_size=10, max_size=10))
@@ -49,18 +53,21 @@ def test_blanks_in_a_name_mean_nothing(build, tmp_path):
     blanks()
 
 
+@under_one_mpi
 def test_ranks_that_name_different_layers_are_stopped(skampi):
     run = skampi(block('l = "tcp" if get_comm_rank(MPI_COMM_WORLD) then l = "shm" fi\n'
                        "measure comm(2) : Link_Barrier(l)"))
     assert run.returncode == 13 and run.stderr.count("name different layers") == 1
 
 
+@under_one_mpi
 def test_what_the_machine_lacks_is_skipped(skampi):
     run = skampi(BRIEF + layers.over(["tcp:if=nope0", "tcp"], ["Link_Pingpong(layer, 8)"] * 2)).ok()
     assert [point["status"] == "skipped" for point in run.points] == [True, True, False, False]
     assert "no interface nope0" in run.points[1]["reason"]
 
 
+@once_per_mpi
 def test_groups_measure_at_once_over_one_layer(skampi):
     run = skampi(BRIEF + block(
         "c = comm2(0, 1) d = comm2(3, 2) if is_mpi_comm_null(c) then c = d fi\n"
@@ -68,6 +75,7 @@ def test_groups_measure_at_once_over_one_layer(skampi):
     assert [point["leader"] for point in run.points] == [0, 3]
 
 
+@under_one_plain_build
 def test_rare_stall_shows_in_the_tail_and_not_in_the_middle(skampi):
     point, = skampi("set_max_repetitions(1000)" + block(
         'measure comm(2) : Link_Jitter("mpi", 8, 0.009)'), faults=["flaky_link"]).ok().points
@@ -80,6 +88,7 @@ def test_rare_stall_shows_in_the_tail_and_not_in_the_middle(skampi):
     assert ("p99.9_us" in metrics) == (len(samples) == 1000)
 
 
+@under_one_mpi
 @pytest.mark.parametrize("call", [call for call in layers.CALLS
                                   if "Barrier" not in call and "Register" not in call],
                          ids=lambda call: call.split("(")[0])
@@ -88,6 +97,7 @@ def test_one_flipped_bit_is_caught(skampi, build, call):
     assert run.returncode == 20 and "wrong data on rank" in run.stderr
 
 
+@under_one_mpi
 def test_example_driver_loads_and_conforms(skampi, build):
     example = "--plugin", build.compile("examples/fifo_driver.c")
     assert "A pipe" in skampi.command(*example, "--list", "fifo", ranks=0).stdout
@@ -95,6 +105,7 @@ def test_example_driver_loads_and_conforms(skampi, build):
     layers.assert_conforms(run, ["fifo"])
 
 
+@under_one_mpi
 def test_listener_admits_only_the_token(skampi):
     """Rank 1 calls late, and strangers try rank 0's port first: one silent, one guessing."""
     announced, heard = skampi.folder / "port", {}
@@ -125,6 +136,7 @@ def test_listener_admits_only_the_token(skampi):
     heard["silent"].close()
 
 
+@without_sanitizers
 @pytest.mark.parametrize("name", ["layers", "ib_vs_ethernet", "ipoib_vs_sdp"])
 def test_shipped_file_measures_what_there_is(skampi, name):
     text = (ROOT / f"params/{name}.ski").read_text()
@@ -136,6 +148,7 @@ def test_shipped_file_measures_what_there_is(skampi, name):
                if point["status"] != "skipped")
 
 
+@under_one_mpi
 def test_build_without_the_libraries_skips_their_layers(skampi, build, tmp_path):
     """The program is the same with and without them, so a copy alone is such a build."""
     (tmp_path / "bin").mkdir()
