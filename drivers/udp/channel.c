@@ -39,9 +39,10 @@ static enum kind kind_of(const struct udp_header *header)
 
 /* An upper estimate of what the kernel charges to a socket: it rounds small buffers up to a power
  * of two, and adapters give even the least frame half a page. */
-static size_t charge_for(size_t payload_size)
+static size_t charge_for(const struct udp_channel *c, size_t payload_size)
 {
-    return 2304 + payload_size + smaller(payload_size, 16 << 10);
+    return 2304 + payload_size + smaller(payload_size, 16 << 10) +
+           (payload_size > c->copy_limit ? c->surcharge : 0);
 }
 
 void udp_start(struct udp_channel *c)
@@ -115,13 +116,13 @@ static void enter_window(struct udp_channel *c, struct udp_datagram *d)
     *(c->oldest ? &c->newest->next : &c->oldest) = d;
     c->newest = d;
     c->next_number++;
-    c->in_flight += charge_for(d->payload_size);
+    c->in_flight += charge_for(c, d->payload_size);
     d->holders++;
 }
 
 static void cut_next_piece(struct udp_channel *c, struct transfer *send)
 {
-    size_t size = smaller(send->size - send->moved, c->max_payload), charge = charge_for(size);
+    size_t size = smaller(send->size - send->moved, c->max_payload), charge = charge_for(c, size);
     if (c->oldest &&
         (c->in_flight + charge > c->window || datagrams_in_flight(c) == UDP_MAX_IN_FLIGHT))
         return;
@@ -197,7 +198,7 @@ static void take_acknowledgement(struct udp_channel *c, uint32_t acknowledged)
 {
     for (struct udp_datagram *d; (d = c->oldest) && precedes(d->header.number, acknowledged);) {
         c->oldest = d->next;
-        c->in_flight -= charge_for(d->payload_size);
+        c->in_flight -= charge_for(c, d->payload_size);
         udp_release(c, d);
         restart_timer(c);
         link_moved(c->link);

@@ -37,6 +37,7 @@ struct udp_channel {
     int slot, fd;
     size_t max_payload;
     size_t copy_limit;  /* a message up to this size is copied, and is done once it is sent */
+    size_t surcharge;   /* what a larger datagram takes of a buffer, beyond the usual */
     size_t send_buffer; /* as the kernel granted it */
     size_t window;      /* this, `in_flight` and `unasked` are bytes of a socket's buffer */
 
