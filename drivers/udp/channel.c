@@ -47,7 +47,7 @@ static size_t charge_for(const struct udp_channel *c, size_t payload_size)
 
 void udp_start(struct udp_channel *c)
 {
-    c->next_number = c->expected = UINT32_MAX - 100; /* so that every run meets the wrap */
+    c->next_number = c->expected = UDP_FIRST_NUMBER;
     c->patience = LEAST_PATIENCE;
     c->round = 1;
     c->held = link_alloc(c->link, UDP_MAX_IN_FLIGHT, sizeof *c->held);

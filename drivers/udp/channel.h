@@ -14,6 +14,8 @@ enum {
     UDP_NAP_MS = 2, /* a sleeper must wake up to probe */
 };
 
+#define UDP_FIRST_NUMBER (UINT32_MAX - 100) /* so that every run meets the wrap */
+
 struct udp_header {
     uint8_t token[LINK_TOKEN_BYTES];
     uint32_t number, acknowledged;
