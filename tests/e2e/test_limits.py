@@ -64,7 +64,7 @@ def test_input_past_a_limit_is_refused_under_a_cap(skampi, build, kind):
     if build.sanitized:
         pytest.skip("the sanitizers need more address space than the cap allows")
     program, code, phrase = ENDLESS[kind]
-    
+
     run = skampi(program, ranks=0, preexec_fn=capped)
     assert run.returncode == code and phrase in run.stderr and len(run.stderr) < 1000
 

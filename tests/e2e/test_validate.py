@@ -28,7 +28,7 @@ def run_all(skampi, calls, ranks, settings=ONCE):
 def run_together(skampi, calls, ranks, settings, *options):
     program = settings + "".join(block(f"measure MPI_COMM_WORLD : {call}", call.split("(")[0])
                                  for call in calls)
-    run = skampi(program, "--validate", *options, ranks=ranks, timeout=900,
+    run = skampi(program, "--validate", "--timeout", "60", *options, ranks=ranks, timeout=300,
                  env={"HOME": skampi.folder}).ok()
     assert len(run.points) == len(calls)
     for point in run.points:
