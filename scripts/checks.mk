@@ -79,6 +79,7 @@ FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600
 $(BUILD)/fuzz/ski: $(wildcard skampi/lang/*.c)
 $(BUILD)/fuzz/manifest: $(addprefix io/localdisk/,manifest.c checksum.c fault.c)
+$(BUILD)/fuzz/topology: $(addprefix drivers/route/,parser.c host_pattern.c map.c paths.c)
 $(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(wildcard skampi/base/*.c)
 	@mkdir -p $@-corpus
 	clang $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
