@@ -52,6 +52,9 @@ void description_free(struct description *);
 /* The one number of ranks that the file can fit, or 0 if that depends on the job. */
 int description_implied_size(const struct description *);
 
+/* Fails if no job could have a path between the first two clusters. */
+int description_check_joined(const struct description *, struct mistake *);
+
 /* Patterns have * and ?, and numbers in brackets as Slurm writes them: n[01-16,20]. Case does not
  * matter, and the domain may be left out. */
 bool host_pattern_is_valid(const char *pattern);

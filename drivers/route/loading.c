@@ -46,13 +46,16 @@ static int check_layers(struct link *link, const char *path, const struct descri
 static struct map *draw(struct link *link, const char *path, const struct description *description)
 {
     int size = link->size ? link->size : description_implied_size(description);
-    if (!size)
+    struct mistake mistake;
+    if (!size) {
+        if (description_check_joined(description, &mistake))
+            report(link, path, &mistake);
         return NULL;
+    }
     const char **hosts = link_alloc(link, size, sizeof *hosts);
     for (int rank = 0; rank < size; rank++)
         hosts[rank] = link->size ? skampi_host_name(rank) : "";
     struct map *map = link_alloc(link, 1, map_bytes(size));
-    struct mistake mistake;
     if (map_draw(description, size, hosts, map, &mistake) == 0)
         return map;
     report(link, path, &mistake);

@@ -332,3 +332,17 @@ int description_implied_size(const struct description *description)
     }
     return size;
 }
+
+int description_check_joined(const struct description *description, struct mistake *mistake)
+{
+    if (find_kind(description, NETWORK) >= 0 || find_kind(description, GATEWAYS) >= 0)
+        return 0;
+    const struct statement *first = &description->statements[find_kind(description, CLUSTER)];
+    for (const struct statement *other = first + 1;
+         other < description->statements + description->count; other++)
+        if (other->kind == CLUSTER)
+            return mistake_at(mistake, other->line,
+                              "add a network that joins them, or gateways that are in both",
+                              "no path leads from %s to %s", first->name, other->name);
+    return 0;
+}

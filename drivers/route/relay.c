@@ -269,9 +269,17 @@ int relay_matched(struct link *link, struct transfer *receive, uint64_t cookie)
     return advance_outgoing(link, lane) < 0 ? -1 : 0;
 }
 
+/* The cells that fit one of so many shares of the buffer. */
+static int window_within(const struct link *link, int shares)
+{
+    int64_t window = link_number(link, "window");
+    int64_t fitting = link_number(link, "buffer") / link_number(link, "fragment") / shares;
+    return (int)(fitting < 1 ? 1 : fitting < window ? fitting : window);
+}
+
 /* The networks get equal shares of the buffer, so that many local lanes leave the window of a
  * distant one whole. Returns the number of cells. */
-static size_t set_depths(struct link *link, int64_t window)
+static size_t set_depths(struct link *link)
 {
     struct route *route = link->state;
     int lanes_on[MAX_STATEMENTS] = { 0 }, networks = 0;
@@ -283,9 +291,7 @@ static size_t set_depths(struct link *link, int64_t window)
     for (struct lane *lane = route->lanes; lane < route->lanes + route->lane_count; lane++) {
         if (lane->is_outgoing)
             continue;
-        int64_t share = link_number(link, "buffer") / (int64_t)route->fragment / networks /
-                        lanes_on[lane->network];
-        lane->depth = (int)(share < 1 ? 1 : share < window ? share : window);
+        lane->depth = window_within(link, networks * lanes_on[lane->network]);
         total += lane->depth;
     }
     return total;
@@ -298,7 +304,7 @@ int relay_start(struct link *link)
         return 0;
     route->fragment = link_number(link, "fragment");
     route->stores = link_number(link, "forward");
-    size_t spares = link_number(link, "window"), count = spares + set_depths(link, (int64_t)spares);
+    size_t spares = window_within(link, 1), count = spares + set_depths(link);
     size_t stride =
         (sizeof(struct header) + route->fragment + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     size_t bytes = count * stride + route->lane_count * sizeof(uint64_t);

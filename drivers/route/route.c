@@ -11,6 +11,7 @@ static int route_open(struct link *link)
     return relay_start(link);
 }
 
+/* A direct pair's transfer is posted again as it is, and so gets the slot of the owned link. */
 static int route_post_send(struct link *link, struct transfer *send)
 {
     const struct way *way = &((const struct route *)link->state)->ways[send->slot];

@@ -45,6 +45,7 @@ MISTAKES = [
     (GOOD + "cluster b 1\ngateways 1", 2, "belong to earlier clusters", "network"),
     ("cluster a 0-1", 1, "no path leads from rank 0 in a to rank 1 in a", "over LAYER"),
     (GOOD + "cluster b 2\nnetwork n 1 2 over tcp", 2, "rank 0 in a to rank 2 in b", "gateways"),
+    ("cluster a host(a*)\ncluster b host(b*)", 2, "no path leads from a to b", "add a network"),
 ]
 
 
