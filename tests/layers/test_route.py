@@ -1,6 +1,7 @@
 """route carries every pair's messages, directly or through gateways, in bounded memory."""
 import random
 
+import guest
 import layers
 import pytest
 from launching import block
@@ -190,3 +191,20 @@ def test_interface_counters_see_each_collective_cross_once(skampi):
     spread, summed = ((1 + operations(point)) << 20 for point in run.points)  # with the warm-up
     assert counted == pytest.approx([PROBE + spread + summed, summed, summed, spread + summed],
                                     abs=900 << 10)
+
+
+VERBS_AND_TCP = guest.Job(
+    ONCE + layers.over(["route:file=mixed", "route:file=mixed,forward=store"],
+                       ["Link_Stream_bidirectional(layer, 300000, 2)", "Link_Pingpong(layer, 8)"],
+                       "comm2(0, 2)"),
+    ["--validate"], ranks=3, only="openmpi",
+    before=r"printf 'cluster in 0-1 over verbs\ncluster out 1-2 over tcp\ngateways 1' >mixed")
+
+
+@guest.jobs(mixed=VERBS_AND_TCP)
+def test_a_gateway_joins_verbs_to_tcp(skampi, in_guest):
+    layers.skip_unless_built(skampi, "verbs")
+    assert [(point["validated"], point["notes"]["route"]) for point in in_guest.ok().points] == [
+        (True, "0 (in) 1 (out) 2")] * 4
+    relayed = sum(point["metrics"]["route_relayed_bytes"] for point in in_guest.points)
+    assert relayed > 2 * 4 * 300000 and in_guest.packets > relayed / 4096  # the largest MTU
