@@ -4,6 +4,7 @@ import random
 import guest
 import layers
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
 from launching import block
 
 # One warm-up and one sample; with barriers none is dropped.
@@ -41,6 +42,7 @@ def conform(skampi, names, largest, comm):
     return run
 
 
+@once_per_mpi
 def test_ends_conform_alone_and_stacked(skampi):
     run = conform(skampi, ALONE + STACKED, "1mb", ENDS)
     trips = {point["block"]: point for point in run.points if point["function"] == "Link_Pingpong"}
@@ -64,6 +66,7 @@ SAMPLED = list(zip(MISHAPS, [ALONE[2], ALONE[1], STACKED[1]]))
 @pytest.mark.parametrize("name, layer", [
     pytest.param(name, layer, marks=() if (name, layer) in SAMPLED else pytest.mark.long)
     for name in MISHAPS for layer in ALONE + STACKED])
+@under_one_mpi
 def test_a_failing_peer_ends_the_run(skampi, build, name, layer):
     layers.assert_survives(skampi(layers.mishap(name, layer, ENDS), *layers.plugin(build), ranks=4),
                            name)
@@ -97,6 +100,7 @@ def random_route(draw, file):
 
 @pytest.mark.parametrize("seed, ranks, cases", [(1, 6, 5)] + [
     pytest.param(seed, 4 + seed % 5, 15, marks=pytest.mark.long) for seed in range(2, 12)])
+@under_one_plain_build
 def test_random_topologies_lose_nothing(skampi, build, seed, ranks, cases):
     draw, program = random.Random(seed), ONCE
     for case in range(cases):
@@ -111,6 +115,7 @@ def test_random_topologies_lose_nothing(skampi, build, seed, ranks, cases):
     assert sum(point["metrics"]["route_relayed_bytes"] > 0 for point in run.points[::3]) > cases / 2
 
 
+@under_one_plain_build
 def test_a_gateway_holds_only_its_window_unless_it_stores(skampi, build):
     """Shared memory feeds the gateway faster than TCP drains it."""
     def stream(layer, size):
@@ -126,6 +131,7 @@ def operations(point):
     return len(point["samples_us"]) * point["batch"]
 
 
+@under_one_mpi
 def test_files_see_the_clusters_and_collectives_cross_each_link_once(skampi):
     """Three clusters in a chain, with the root at one end, and ranks dealt out in turn."""
     (skampi.folder / "chain").write_text(
@@ -172,6 +178,7 @@ def across_hosts(skampi, calls, comm, hosts):
     return run.ok(), [int(word) for word in run.stdout.split()[-4:]]
 
 
+@without_sanitizers
 def test_the_gateway_rank_relays_between_networks_that_nothing_else_joins(skampi):
     run, (west_in, west_out, east_in, east_out) = across_hosts(
         skampi, ["Link_Pingpong(layer, 1mb)"], "comm2(0, 2)", "h1,h2,h3")
@@ -184,6 +191,7 @@ def test_the_gateway_rank_relays_between_networks_that_nothing_else_joins(skampi
     assert west_out == pytest.approx(east_in, rel=0.1)
 
 
+@under_one_plain_build
 def test_interface_counters_see_each_collective_cross_once(skampi):
     run, counted = across_hosts(
         skampi, ["Link_Bcast_clusters(layer, 1mb)", "Link_Allreduce_clusters(layer, 1mb)"],

@@ -3,6 +3,7 @@ import shutil
 
 import layers
 import pytest
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build
 from launching import BRIEF, ROOT, block, read_run
 
 GOOD = "cluster a 0-1 over shm\n"
@@ -56,6 +57,7 @@ def assert_blames(run, line, message, advice):
     assert message in error and advice in hint, run.stderr
 
 
+@under_one_mpi
 def test_each_mistake_is_explained_without_a_launcher(skampi):
     for text, *expected in MISTAKES:
         (skampi.folder / "site").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -65,6 +67,7 @@ def test_each_mistake_is_explained_without_a_launcher(skampi):
 @pytest.mark.parametrize("layer, message", [
     ("route", "needs a topology"), ("route:file=absent", "cannot read absent: No such file"),
     ("route:file=.", "Is a directory")])
+@under_one_mpi
 def test_a_file_must_be_named_and_readable(skampi, layer, message):
     program = layers.over([layer], ["Link_Barrier(layer)"])
     done = skampi.command("-n", "-i", skampi.save(program), ranks=0)
@@ -77,6 +80,7 @@ def test_a_file_must_be_named_and_readable(skampi, layer, message):
                  marks=pytest.mark.long),
     pytest.param("cluster a first(host(*))\ncluster b last(all)", 2, "no path", "gateways",
                  marks=pytest.mark.long)])
+@once_per_mpi
 def test_what_only_the_job_reveals_comes_before_measuring(skampi, text, line, message, advice):
     (skampi.folder / "site").write_text(text)
     run = skampi(block("measure MPI_COMM_WORLD : Barrier()") + PROGRAM)
@@ -84,11 +88,13 @@ def test_what_only_the_job_reveals_comes_before_measuring(skampi, text, line, me
     assert not (skampi.folder / "out.sko").exists()
 
 
+@under_one_mpi
 def test_a_function_rejects_a_wrong_topology_on_every_rank(skampi):
     (skampi.folder / "site").write_text("cluster a 0")
     assert_blames(skampi('c = comm_cluster("route:file=site")'), 0, "is in no cluster", "add it")
 
 
+@under_one_mpi
 def test_a_file_as_an_editor_saves_it_is_found_beside_the_parameter_file(skampi):
     folder = skampi.folder / "données"
     folder.mkdir()
@@ -101,6 +107,7 @@ def test_a_file_as_an_editor_saves_it_is_found_beside_the_parameter_file(skampi)
 
 @pytest.mark.parametrize("ranks", [2, 3] + [pytest.param(n, marks=pytest.mark.long)
                                             for n in (4, 5, 8)])
+@under_one_plain_build
 def test_the_shipped_file_finds_its_topology_wherever_it_is_installed(skampi, build, ranks):
     prefix = skampi.folder / "prefix"
     shutil.copytree(ROOT / "params", prefix / "share/skampi/params")
