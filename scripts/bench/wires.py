@@ -37,7 +37,7 @@ def sockperf(protocol: str, wait: str) -> Case:
     options = "-i 127.0.0.1" + " --tcp" * (protocol == "tcp") + " --nonblocked" * (wait == "poll")
     return Case(f"{protocol}:if=lo,wait={wait}", f"sockperf server {options}",
                 f"sockperf ping-pong {options} -m {BYTES} -t 1",
-                r"percentile 50\.000 = +([\d.]+)", launches=7)
+                r"percentile 50\.000 = +([\d.]+)", launches=5)  # each sleeps for 2 s first
 
 
 def ucx_perftest(transports: str, round_trips: int) -> Case:
