@@ -31,6 +31,7 @@ class Job:
     env: dict = field(default_factory=dict)         # None unsets
     before: str = ""    # shell commands, in the subshell that then launches
     prefix: str = ""    # shell words before the launcher, such as setpriv's
+    wrapper: list = field(default_factory=list)     # words before each rank's program
     after: str = ""     # shell commands that undo `before`; their output joins stdout
     only: str = ""      # "openmpi" or "mpich": outside long tests one MPI will do, this if built
     timeout: int = 100
@@ -56,7 +57,7 @@ def script_for(job, build, folder):
     settings += [f"{name}={value}" for name, value in env.items() if os.environ.get(name) != value]
     preload = ":".join(str(library) for library in build.yielding() if job.ranks > 2)
     words = ["env", *settings, "timeout", "-k", 5, job.timeout, build.mpirun, "--bind-to", "none",
-             "-n", job.ranks, "env", f"LD_PRELOAD={preload}", build.program,
+             "-n", job.ranks, *job.wrapper, "env", f"LD_PRELOAD={preload}", build.program,
              "-i", Skampi(build, folder).save(job.program), "-o", "out.sko",
              *layers.plugin(build), *job.arguments]
     counters = "grep -r . /sys/class/infiniband/rxe0/ports/1/hw_counters"

@@ -1,0 +1,161 @@
+/* Queue pairs: making them, bringing them up, and posting to them. */
+#include "adapter.h"
+#include <errno.h>
+#include <string.h>
+
+enum {
+    FEW_PEERS = 8,
+    HOP_LIMIT = 64,
+    ACK_TIMEOUT = 16, /* 4.096 us * 2^16: with the retries, a silent peer is given up in seconds */
+    RETRIES = 7,
+    RNR_DELAY = 12, /* 0.64 ms */
+};
+
+unsigned queue_depth_wanted(const struct link *link)
+{
+    int64_t depth = link_number(link, "depth");
+    return depth > 0 ? depth : link->peer_count <= FEW_PEERS ? 128 : 16;
+}
+
+unsigned queue_signal_interval(const struct link *link, unsigned depth)
+{
+    return lesser(link_number(link, "signal"), depth / 2);
+}
+
+int queue_make_completions(struct link *link, size_t count)
+{
+    struct adapter *a = link->state;
+    a->completions = ibv_create_cq(a->context, (int)count, NULL, NULL, 0);
+    return a->completions ? 0 : adapter_refused(link, "make a completion queue", errno);
+}
+
+/* No query tells how much an adapter can inline; it just refuses more. */
+static struct ibv_qp *create(struct adapter *a, unsigned sends, unsigned receives, bool inlines)
+{
+    for (;; a->inline_bytes = a->inline_bytes * 3 / 4) {
+        struct ibv_qp_init_attr wish = {
+            .send_cq = a->completions,
+            .recv_cq = a->completions,
+            .cap = { sends, receives, 1, 1, inlines ? a->inline_bytes : 0 },
+            .qp_type = a->op == OP_UD ? IBV_QPT_UD : IBV_QPT_RC,
+        };
+        struct ibv_qp *queue = ibv_create_qp(a->domain, &wish);
+        if (queue && inlines)
+            a->inline_bytes = lesser(a->inline_bytes, wish.cap.max_inline_data);
+        if (queue || !inlines || !a->inline_bytes)
+            return queue;
+    }
+}
+
+struct ibv_qp *queue_create(struct link *link, unsigned sends, unsigned receives, bool inlines)
+{
+    struct ibv_qp *queue = create(link->state, sends, receives, inlines);
+    if (!queue)
+        adapter_refused(link, "make a queue pair", errno);
+    return queue;
+}
+
+static int advance(struct link *link, struct ibv_qp *queue, enum ibv_qp_state state,
+                   struct ibv_qp_attr *values, int mask)
+{
+    values->qp_state = state;
+    int cause = ibv_modify_qp(queue, values, IBV_QP_STATE | mask);
+    if (!cause)
+        return 0;
+    adapter_refused(link, "bring up a queue pair", cause);
+    return link_hint(link, "choose a port and an address that reach the peer: dev=, port=, gid=");
+}
+
+int queue_route(struct link *link, int slot, const struct port_address *peer,
+                struct ibv_ah_attr *route)
+{
+    const struct adapter *a = link->state;
+    *route = (struct ibv_ah_attr){
+        .dlid = peer->lid,
+        .sl = link_number(link, "sl"),
+        .port_num = a->port,
+        .is_global = a->address.needs_gid || peer->needs_gid,
+        .grh = { .dgid = peer->gid,
+                 .sgid_index = a->gid_index,
+                 .hop_limit = HOP_LIMIT,
+                 .traffic_class = link_number(link, "tclass") },
+    };
+    if (peer->is_roce == a->address.is_roce)
+        return 0;
+    return link_lack(link, "of ranks %d and %d one has InfiniBand and one RoCE; name a dev",
+                     link->rank, link->peers[slot].rank);
+}
+
+int queue_connect(struct link *link, struct ibv_qp *queue, int slot,
+                  const struct port_address *peer, uint32_t peer_queue, bool carries_reads)
+{
+    const struct adapter *a = link->state;
+    /* So that stray packets of an earlier link, whose queues had the same numbers, do not fit. */
+    uint32_t first_packet = link->token[0] << 16 | link->token[1] << 8 | link->token[2];
+    struct ibv_qp_attr values = {
+        .port_num = a->port,
+        .qp_access_flags = (a->op == OP_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
+                           (carries_reads ? IBV_ACCESS_REMOTE_READ : 0),
+        .path_mtu = lesser(a->address.mtu, peer->mtu),
+        .dest_qp_num = peer_queue,
+        .rq_psn = first_packet,
+        .sq_psn = first_packet,
+        .max_dest_rd_atomic = carries_reads ? a->address.reads : 1,
+        .max_rd_atomic = carries_reads ? lesser(a->limits.max_qp_init_rd_atom, peer->reads) : 1,
+        .min_rnr_timer = RNR_DELAY,
+        .timeout = ACK_TIMEOUT,
+        .retry_cnt = RETRIES,
+        .rnr_retry = RETRIES,
+    };
+    if (queue_route(link, slot, peer, &values.ah_attr) ||
+        advance(link, queue, IBV_QPS_INIT, &values,
+                IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) ||
+        advance(link, queue, IBV_QPS_RTR, &values,
+                IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                    IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER))
+        return -1;
+    return advance(link, queue, IBV_QPS_RTS, &values,
+                   IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+                       IBV_QP_TIMEOUT);
+}
+
+int queue_start_datagrams(struct link *link, struct ibv_qp *queue, uint32_t key)
+{
+    struct ibv_qp_attr values = { .port_num = ((struct adapter *)link->state)->port, .qkey = key };
+    if (advance(link, queue, IBV_QPS_INIT, &values,
+                IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
+        advance(link, queue, IBV_QPS_RTR, &values, 0))
+        return -1;
+    return advance(link, queue, IBV_QPS_RTS, &values, IBV_QP_SQ_PSN);
+}
+
+/* To an adapter a length of 0 may mean 2 GiB, so empty data gets no entry. */
+int queue_send(struct link *link, struct ibv_qp *queue, struct ibv_send_wr *request,
+               struct ibv_sge data, bool may_inline)
+{
+    const struct adapter *a = link->state;
+    bool inlined = may_inline && data.length && data.length <= a->inline_bytes;
+    link->counts[COUNT_REQUESTS]++;
+    link->counts[COUNT_INLINE] += inlined;
+    link->counts[COUNT_SIGNALLED] += (request->send_flags & IBV_SEND_SIGNALED) != 0;
+    request->send_flags |= inlined ? IBV_SEND_INLINE : 0;
+    request->sg_list = &data;
+    request->num_sge = data.length > 0;
+    int cause = ibv_post_send(queue, request, &(struct ibv_send_wr *){ NULL });
+    request->sg_list = NULL;
+    return cause ? link_fail(link, "cannot post a send: %s", strerror(cause)) : 0;
+}
+
+int queue_receive(struct link *link, struct ibv_qp *queue, uint64_t id, struct ibv_sge room)
+{
+    struct ibv_recv_wr request = { .wr_id = id, .sg_list = &room, .num_sge = room.length > 0 };
+    int cause = ibv_post_recv(queue, &request, &(struct ibv_recv_wr *){ NULL });
+    return cause ? link_fail(link, "cannot post a receive: %s", strerror(cause)) : 0;
+}
+
+int queue_poll(struct link *link, struct ibv_wc completions[COMPLETIONS_AT_ONCE])
+{
+    const struct adapter *a = link->state;
+    int count = ibv_poll_cq(a->completions, COMPLETIONS_AT_ONCE, completions);
+    return count < 0 ? link_fail(link, "the adapter's completion queue has failed") : count;
+}

@@ -1,0 +1,128 @@
+/* The ordered channel of a connection: cells at the receiver, filled by sends or, with op=write, by
+ * RDMA writes. The immediate data says what a cell holds and returns credits, so a small message
+ * has no header. A sender's last credit is kept for returning credits, or both ends could starve.
+ */
+#include "connected.h"
+#include <arpa/inet.h>
+#include <string.h>
+
+enum { HOLDS_NOTES = LINK_FLOWS, CREDIT_SHIFT = 16 };
+
+static size_t cell_offset(const struct link *link, const struct connection *c, uint64_t count)
+{
+    return count % c->depth * connections_of(link)->cell_size;
+}
+
+static int offer_cell(struct link *link, struct connection *c, uint64_t count)
+{
+    const struct adapter *a = link->state;
+    size_t room = a->op == OP_WRITE ? 0 : connections_of(link)->cell_size;
+    return queue_receive(link, c->queues[RING], request_id(c, RING, true),
+                         own_buffer(a, c->ring.in + cell_offset(link, c, count), room));
+}
+
+int ring_start(struct link *link, struct connection *c)
+{
+    c->ring.credits = c->depth;
+    c->ring.signal_interval = queue_signal_interval(link, c->depth);
+    for (unsigned cell = 0; cell < c->depth; cell++)
+        if (offer_cell(link, c, cell))
+            return -1;
+    return 0;
+}
+
+static bool can_post(const struct connection *c, unsigned credits_kept)
+{
+    return c->ring.credits > credits_kept && c->ring.sent - c->ring.completed < c->depth;
+}
+
+static char *next_cell(const struct link *link, const struct connection *c)
+{
+    return c->ring.out + cell_offset(link, c, c->ring.sent);
+}
+
+/* The data lies in the next cell, or is short enough to go inline. */
+static int post(struct link *link, struct connection *c, uint32_t label, const void *data,
+                size_t size)
+{
+    const struct adapter *a = link->state;
+    struct ring *ring = &c->ring;
+    struct ibv_send_wr request = {
+        .wr_id = request_id(c, RING, false),
+        .opcode = a->op == OP_WRITE ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM,
+        .send_flags = (ring->sent + 1) % ring->signal_interval ? 0 : IBV_SEND_SIGNALED,
+        .imm_data = htonl(ring->owed << CREDIT_SHIFT | label),
+        .wr.rdma = { ring->peer_cells + cell_offset(link, c, ring->sent), ring->peer_key },
+    };
+    ring->sent++;
+    ring->credits--;
+    ring->owed = 0;
+    return queue_send(link, c->queues[RING], &request, own_buffer(a, data, size), true);
+}
+
+static int post_message(struct link *link, struct connection *c, struct transfer *small)
+{
+    const void *data = small->data;
+    if (small->size > ((struct adapter *)link->state)->inline_bytes)
+        data = memcpy(next_cell(link, c), data, small->size);
+    small->done = true;
+    return post(link, c, small->flow, data, small->size);
+}
+
+static int post_notes(struct link *link, struct connection *c)
+{
+    struct items *waiting = &c->ring.waiting;
+    struct note *notes = (struct note *)next_cell(link, c);
+    size_t count = 0, room = connections_of(link)->cell_size / sizeof *notes;
+    while (count < room && waiting->first && !waiting->first->message) {
+        notes[count++] = waiting->first->note;
+        items_drop_first(link, waiting);
+    }
+    return post(link, c, HOLDS_NOTES, notes, count * sizeof *notes);
+}
+
+int ring_serve(struct link *link, struct connection *c)
+{
+    struct items *waiting = &c->ring.waiting;
+    while (waiting->first && can_post(c, 1)) {
+        struct transfer *small = waiting->first->message;
+        if (small)
+            items_drop_first(link, waiting);
+        if (small ? post_message(link, c, small) : post_notes(link, c))
+            return -1;
+    }
+    return c->ring.owed >= c->depth / 2 && can_post(c, 0) ? post(link, c, HOLDS_NOTES, NULL, 0) : 0;
+}
+
+int ring_send(struct link *link, struct connection *c, struct transfer *small)
+{
+    if (!c->ring.waiting.first && can_post(c, 1))
+        return post_message(link, c, small);
+    struct item *item = item_make(link, (struct note){ 0 });
+    item->message = small;
+    items_push(&c->ring.waiting, item);
+    return ring_serve(link, c);
+}
+
+void ring_note(struct link *link, struct connection *c, struct note note)
+{
+    items_push(&c->ring.waiting, item_make(link, note));
+    mark_busy(link, c);
+}
+
+int ring_received(struct link *link, struct connection *c, const struct ibv_wc *completion)
+{
+    struct ring *ring = &c->ring;
+    const char *cell = ring->in + cell_offset(link, c, ring->received);
+    uint32_t immediate = ntohl(completion->imm_data), size = completion->byte_len;
+    ring->credits += immediate >> CREDIT_SHIFT;
+    if (immediate & HOLDS_NOTES) {
+        for (size_t i = 0; i < size / sizeof(struct note); i++)
+            if (lanes_hear(link, c, (const struct note *)cell + i))
+                return -1;
+    } else if (lanes_small_message(link, c, (int)(immediate % LINK_FLOWS), cell, size)) {
+        return -1;
+    }
+    ring->owed++;
+    return offer_cell(link, c, ring->received++);
+}
