@@ -96,7 +96,7 @@ static int call(struct link *link, int slot)
         return 0;
     link_fail(link, "cannot connect to rank %d at %s: %s", link->peers[slot].rank,
               inet_ntoa(address->sin_addr), strerror(cause));
-    return link_hint(link, "name an interface that joins the hosts, with if=; check any firewall");
+    return link_hint(link, "%s", s->calls->connect_hint);
 }
 
 /* Callers that have not said who they are yet. A silent stranger holds up nobody. */

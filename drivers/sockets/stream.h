@@ -21,6 +21,7 @@ struct socket_calls {
     ssize_t (*recvmsg)(int fd, struct msghdr *message, int flags);
     int (*close)(int fd);
     bool has_receive_timeout; /* so a blocking read is bounded, and needs no poll before it */
+    const char *connect_hint;
 };
 
 /* link->state */
@@ -44,4 +45,4 @@ int stream_doze(struct link *link);
 
 #define STREAM_BODY                                                                                \
     .state_size = sizeof(struct stream), .connect = stream_connect, .close = stream_close,         \
-    .write = stream_write, .read = stream_read, .doze = stream_doze, .read_ahead = 8192
+    .write = stream_write, .read = stream_read, .doze = stream_doze

@@ -3,8 +3,23 @@
 #include <unistd.h>
 
 static const struct socket_calls kernel = {
-    socket, bind, listen, accept, connect, getsockname, setsockopt, getsockopt,
-    fcntl,  poll, send,   recv,   sendmsg, recvmsg,     close,      .has_receive_timeout = true,
+    socket,
+    bind,
+    listen,
+    accept,
+    connect,
+    getsockname,
+    setsockopt,
+    getsockopt,
+    fcntl,
+    poll,
+    send,
+    recv,
+    sendmsg,
+    recvmsg,
+    close,
+    .has_receive_timeout = true,
+    .connect_hint = "name an interface that joins the hosts, with if=; check any firewall",
 };
 
 static int tcp_open(struct link *link)
@@ -18,4 +33,4 @@ static int tcp_open(struct link *link)
 static const struct layer_option options[] = { INTERFACE_OPTION, WAIT_OPTION, { 0 } };
 
 DRIVER(tcp, .doc = "TCP sockets over Ethernet or IPoIB, with Nagle's algorithm off.",
-       .options = options, .open = tcp_open, STREAM_BODY);
+       .options = options, .open = tcp_open, .read_ahead = 8192, STREAM_BODY);

@@ -1,0 +1,135 @@
+#include "../sockets/stream.h"
+#include <arpa/inet.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <netpacket/packet.h>
+#include <rdma/rsocket.h>
+#include <string.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* In librdmacm 44 an rpoll that times out leaves a count wrong, and later ones spin with no
+ * timeout. So none may time out: this timer, shared by all links, ends them. */
+static int ticker = -1;
+
+static int start_ticker(void)
+{
+    struct timespec nap = { .tv_nsec = LINK_NAP_MS * 1000000L };
+    ticker = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    return ticker < 0 ? -1 : timerfd_settime(ticker, 0, &(struct itimerspec){ nap, nap }, NULL);
+}
+
+static int poll_until_tick(struct pollfd *fds, nfds_t count, int milliseconds)
+{
+    int ready = rpoll(fds, count, 0);
+    if (ready || !milliseconds)
+        return ready;
+    struct pollfd all[count + 1];
+    uint64_t ticks;
+    memcpy(all, fds, count * sizeof *fds);
+    all[count] = (struct pollfd){ .fd = ticker, .events = POLLIN };
+    ready = rpoll(all, count + 1, -1);
+    memcpy(fds, all, count * sizeof *fds);
+    return ready - (all[count].revents && read(ticker, &ticks, sizeof ticks) > 0);
+}
+
+/* rrecvmsg ignores its flags, and all parts but the first. */
+static ssize_t receive_first_part(int fd, struct msghdr *message, int flags)
+{
+    return rrecv(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags);
+}
+
+static const struct socket_calls rsockets = {
+    rsocket,
+    rbind,
+    rlisten,
+    raccept,
+    rconnect,
+    rgetsockname,
+    rsetsockopt,
+    rgetsockopt,
+    rfcntl,
+    poll_until_tick,
+    rsend,
+    rrecv,
+    rsendmsg,
+    receive_first_part,
+    rclose,
+    .connect_hint =
+        "RDMA locks its memory, so raise ulimit -l for the ranks on every host; or name "
+        "an interface that joins the hosts, with if=",
+};
+
+static bool is_on_rdma_device(struct in_addr address)
+{
+    struct sockaddr_in local = { .sin_family = AF_INET, .sin_addr = address };
+    if (ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET)
+        return false;
+    int fd = rsocket(AF_INET, SOCK_STREAM, 0);
+    bool binds = fd >= 0 && rbind(fd, (struct sockaddr *)&local, sizeof local) == 0;
+    if (fd >= 0)
+        rclose(fd);
+    return binds;
+}
+
+static bool is_ipoib(const struct ifaddrs *all, const char *name)
+{
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        if (entry->ifa_addr && entry->ifa_addr->sa_family == AF_PACKET &&
+            strcmp(entry->ifa_name, name) == 0)
+            return ((struct sockaddr_ll *)entry->ifa_addr)->sll_hatype == ARPHRD_INFINIBAND;
+    return false;
+}
+
+/* The first IPoIB interface, else the first with RoCE or iWARP. */
+static int find_interface(struct link *link, struct link_interface *out)
+{
+    struct ifaddrs *all = NULL;
+    const struct ifaddrs *best = NULL;
+    getifaddrs(&all);
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+        if (!entry->ifa_addr || entry->ifa_addr->sa_family != AF_INET ||
+            !(entry->ifa_flags & IFF_RUNNING))
+            continue;
+        struct in_addr address = ((struct sockaddr_in *)entry->ifa_addr)->sin_addr;
+        bool is_better =
+            !best || (is_ipoib(all, entry->ifa_name) && !is_ipoib(all, best->ifa_name));
+        if (is_better && is_on_rdma_device(address)) {
+            best = entry;
+            out->address = address;
+        }
+    }
+    if (best)
+        link_note(link, "interface", "%s", best->ifa_name);
+    freeifaddrs(all);
+    return best ? 0 : link_lack(link, "this host has no RDMA device with an IPv4 address");
+}
+
+static int choose_interface(struct link *link, struct link_interface *out)
+{
+    if (!*link_text(link, "if"))
+        return find_interface(link, out);
+    if (link_interface(link, out))
+        return -1;
+    if (is_on_rdma_device(out->address))
+        return 0;
+    return link_lack(link, "the interface %s belongs to no RDMA device", out->name);
+}
+
+static int rsocket_open(struct link *link)
+{
+    struct link_interface interface = { 0 };
+    if (link->peer_count && choose_interface(link, &interface))
+        return -1;
+    if (ticker < 0 && start_ticker())
+        return link_fail(link, "cannot make a timer: %s", strerror(errno));
+    return stream_open(link, &rsockets, interface.address);
+}
+
+static const struct layer_option options[] = { INTERFACE_OPTION, WAIT_OPTION, { 0 } };
+
+/* A read is no system call here, so little is worth a second copy. */
+DRIVER(rsocket, .doc = "Stream sockets over RDMA, from librdmacm: the successor of SDP.",
+       .options = options, .open = rsocket_open, .read_ahead = 256, STREAM_BODY);
