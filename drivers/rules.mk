@@ -24,7 +24,7 @@ UDP_PROTOCOL := $(filter-out %/udp.c,$(wildcard drivers/udp/*))
 $(eval $(call optional_driver,udp-async,WITH_URING,liburing.h,liburing-dev,-luring,$(UDP_PROTOCOL)))
 
 $(eval $(call optional_driver,verbs,WITH_VERBS,infiniband/verbs.h,libibverbs-dev,-libverbs))
-$(eval $(call optional_driver,rsocket,WITH_RDMACM,rdma/rsocket.h,librdmacm-dev,-lrdmacm,$(STREAM_SOCKETS)))
+$(eval $(call optional_driver,rsocket,WITH_RDMACM,rdma/rsocket.h,librdmacm-dev,-lrdmacm -ldl,$(STREAM_SOCKETS)))
 TAGGED := $(wildcard drivers/tagged/*)
 OPTIONAL_SOURCES += $(filter %.c,$(TAGGED))
 $(eval $(call optional_driver,ucx,WITH_UCX,ucp/api/ucp.h,libucx-dev,-lucp -lucs,$(TAGGED)))

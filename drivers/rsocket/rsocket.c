@@ -1,14 +1,19 @@
 #include "../sockets/stream.h"
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <netpacket/packet.h>
 #include <rdma/rsocket.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
+
+/* Before this release, librdmacm's service thread uses freed memory once it has more sockets. */
+enum { SOUND_RELEASE = 53, SOCKETS_OF_OLDER = 3 };
 
 /* In librdmacm 44 an rpoll that times out leaves a count wrong, and later ones spin with no
  * timeout. So none may time out: this timer, shared by all links, ends them. */
@@ -118,11 +123,27 @@ static int choose_interface(struct link *link, struct link_interface *out)
     return link_lack(link, "the interface %s belongs to no RDMA device", out->name);
 }
 
+/* Only the file's name tells, as in librdmacm.so.1.3.44.0. 0 if it does not. */
+static long library_release(void)
+{
+    Dl_info library;
+    char *path = dladdr((void *)rsocket, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    const char *version = path ? strstr(path, "librdmacm.so.1.") : NULL;
+    version = version ? strchr(version + strlen("librdmacm.so.1."), '.') : NULL;
+    long release = version ? strtol(version + 1, NULL, 10) : 0;
+    free(path);
+    return release;
+}
+
 static int rsocket_open(struct link *link)
 {
     struct link_interface interface = { 0 };
     if (link->peer_count && choose_interface(link, &interface))
         return -1;
+    long release = link->peer_count > SOCKETS_OF_OLDER ? library_release() : 0;
+    if (release && release < SOUND_RELEASE)
+        return link_lack(link, "librdmacm %ld is unsafe with over %d peers; %d mends that", release,
+                         SOCKETS_OF_OLDER, SOUND_RELEASE);
     if (ticker < 0 && start_ticker())
         return link_fail(link, "cannot make a timer: %s", strerror(errno));
     return stream_open(link, &rsockets, interface.address);

@@ -65,28 +65,28 @@ static struct ibv_sge next_part(struct transfer *transfer, size_t size)
 
 /* Sending. */
 
-/* NULL if no such send waits; `previous` gets the one before it. */
-static struct transfer *find_announced(const struct connection *c, uint64_t number,
-                                       struct transfer **previous)
+/* The one before the send with this number; the last if there is none. */
+static struct transfer *before_announced(const struct connection *c, uint64_t number)
 {
-    struct transfer *send = c->announced.first;
-    for (*previous = NULL; send && send->own.words[NUMBER] != number; send = send->next)
-        *previous = send;
-    return send;
+    struct transfer *previous = NULL;
+    for (struct transfer *at = c->announced.first; at && at->own.words[NUMBER] != number;
+         at = at->next)
+        previous = at;
+    return previous;
 }
 
 static int answer_grant(struct link *link, struct connection *c, enum queue queue,
                         const struct note *grant)
 {
     bool writes = ((struct adapter *)link->state)->op == OP_WRITE;
-    struct transfer *previous, *send = find_announced(c, grant->number, &previous);
+    struct transfer *previous = before_announced(c, grant->number);
+    struct transfer *send = previous ? previous->next : c->announced.first;
     if (send && queue == EARLY && send->size > grant->size)
         send = NULL; /* the receiver reports that when it hears the announcement */
-    struct ibv_sge part = { 0 };
-    if (send)
-        part = next_part(send, lesser(send->size, grant->size));
-    if (send && send->own.words[POSTED] == send->size)
+    size_t left = send ? send->size - send->own.words[POSTED] : 0;
+    if (send && left <= grant->size)
         transfer_take(&c->announced, previous);
+    struct ibv_sge part = send ? next_part(send, lesser(left, grant->size)) : (struct ibv_sge){ 0 };
     add_piece(c, &lane_of(c, queue)->sends, send, part.length);
     struct ibv_send_wr request = { .wr_id = request_id(c, queue, false),
                                    .opcode = writes ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND,
@@ -134,7 +134,8 @@ int lanes_post_send(struct link *link, struct transfer *send)
 
 static void hear_of_fetch(struct connection *c, const struct note *note)
 {
-    struct transfer *previous, *send = find_announced(c, note->number, &previous);
+    struct transfer *previous = before_announced(c, note->number);
+    struct transfer *send = previous ? previous->next : c->announced.first;
     send->moved += note->size;
     if (send->moved == send->size)
         transfer_take(&c->announced, previous)->done = true;
