@@ -84,7 +84,8 @@ static void add_ports(struct devices *devices)
         device.kind = strstr(first_line(folder, "link_layer"), "Eth") ? DEVICE_ROCE : DEVICE_IB;
         snprintf(device.name, sizeof device.name, "%s:%s", adapter, port);
         if (!try_counter(&device, folder, "counters/port_xmit_data", 4))
-            try_counter(&device, folder, "hw_counters/sent_pkts", LARGEST_RDMA_PACKET);
+            device.in_software =
+                try_counter(&device, folder, "hw_counters/sent_pkts", LARGEST_RDMA_PACKET);
         APPEND(devices->items, devices->count, device);
     }
     globfree(&found);

@@ -11,6 +11,7 @@ struct device {
     enum device_kind kind;
     bool active;
     bool subordinate; /* to a bond or a bridge, which counts its bytes again */
+    bool in_software; /* Soft-RoCE, which counts packets, also those that stay on the host */
     struct in_addr address;
     int mtu;
     char counter[200]; /* its file; empty if there is none */

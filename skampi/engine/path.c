@@ -15,10 +15,16 @@ enum {
     PIECE = 512 << 10,
     PIECES = 8,
     PROBE_FLOW = LINK_FLOWS - 1,
-    LONGEST_QUIET = 20 * MILLISECOND,
+    USUAL_QUIET = 20 * MILLISECOND,
+    /* The quiet after a slow probe stands for a time at most so much longer ... */
+    MOST_STRETCH = 8,
+    /* ... and this much of it is our own: acknowledgements, and ranks that wait for rank 0. */
+    OWN_CHATTER = 32 << 10,
     /* Some adapters bring their counters up to date only every two seconds. */
     LAZY_STEP = 50 * MILLISECOND,
     LAZY_STEPS = 44,
+    /* The kernel gives an old reading of hw_counters for this long. */
+    COUNTER_LIFESPAN = 15 * MILLISECOND,
 };
 
 static struct table known; /* from a communicator and layer to a place in `paths` */
@@ -81,6 +87,9 @@ static int64_t exchange_and_count(struct probe *probe)
     for (size_t i = 0; i < count; i++)
         probe->before[i] = device_sent_bytes(&probe->devices.items[i]);
     exchange(probe);
+    const struct device *port = devices_main(&probe->devices, DEVICE_ROCE);
+    if (port && port->in_software)
+        clock_sleep(COUNTER_LIFESPAN);
     for (size_t i = 0; i < count; i++)
         probe->readings[i] = (struct reading){ &probe->devices.items[i], share_sent(probe, i), 0 };
     return skampi_now() - start;
@@ -88,9 +97,10 @@ static int64_t exchange_and_count(struct probe *probe)
 
 static void count_other_traffic(struct probe *probe, int64_t probe_time)
 {
-    int64_t quiet = probe_time < LONGEST_QUIET ? probe_time : LONGEST_QUIET;
+    int64_t quiet = probe_time < USUAL_QUIET ? probe_time : USUAL_QUIET;
+    quiet = quiet > probe_time / MOST_STRETCH ? quiet : probe_time / MOST_STRETCH;
     for (size_t i = 0; i < probe->devices.count; i++)
-        probe->readings[i].after = share_sent(probe, i);
+        probe->readings[i].after = share_sent(probe, i) + (double)OWN_CHATTER / PIECE / PIECES;
     clock_sleep(quiet);
     for (size_t i = 0; i < probe->devices.count; i++)
         probe->readings[i].after =
@@ -100,10 +110,14 @@ static void count_other_traffic(struct probe *probe, int64_t probe_time)
 /* An adapter need not count what it turns round inside. */
 static bool may_hide_in_adapter(const struct probe *probe)
 {
+    bool has_adapter = false;
+    for (size_t i = 0; i < probe->devices.count; i++) {
+        const struct device *device = &probe->devices.items[i];
+        has_adapter |= device->kind >= DEVICE_IB && device->active && !device->in_software;
+    }
     if (probe->through_mpi)
-        return fabric.request && !fabric.in_memory && fabric.kind >= DEVICE_IB;
-    return !layer_driver()->in_memory &&
-           (devices_main(&probe->devices, DEVICE_IB) || devices_main(&probe->devices, DEVICE_ROCE));
+        return has_adapter && fabric.request && !fabric.in_memory && fabric.kind >= DEVICE_IB;
+    return has_adapter && !layer_driver()->in_memory;
 }
 
 static bool counts_for_fabric(const struct probe *probe, const struct device *device)
