@@ -2,7 +2,8 @@
 """Small-message latency of the layers beside ucx_perftest and sockperf, on one host's first two
 cores; then Link_Pingpong over mpi and shm beside Pingpong.
 
-One-way medians are compared. A target counts as missed only if the whole interval lies beyond it.
+The target is for the mean one-way time, and is missed only if the whole interval lies beyond it.
+Medians are shown too, but favour the peers: theirs are of single trips, and ours of batches' means.
 Arguments pick cases by the start of their layer's name.
 """
 
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from comparing import Launch, Point, Ratio, compare, launch, ratio_of_medians, run_skampi, state_of
@@ -29,7 +31,8 @@ class Case(NamedTuple):
     layer: str
     server: str  # each command gets "-p PORT"
     client: str
-    median: str  # finds the client's one-way median, in microseconds
+    mean: str  # these find the client's one-way times, in microseconds
+    median: str
     launches: int
 
 
@@ -37,17 +40,18 @@ def sockperf(protocol: str, wait: str) -> Case:
     options = "-i 127.0.0.1" + " --tcp" * (protocol == "tcp") + " --nonblocked" * (wait == "poll")
     return Case(f"{protocol}:if=lo,wait={wait}", f"sockperf server {options}",
                 f"sockperf ping-pong {options} -m {BYTES} -t 1",
-                r"percentile 50\.000 = +([\d.]+)", launches=5)  # each sleeps for 2 s first
+                r"Summary: Latency is ([\d.]+)", r"percentile 50\.000 = +([\d.]+)",
+                launches=5)  # each sleeps for 2 s first
 
 
 def ucx_perftest(transports: str, round_trips: int) -> Case:
     program = f"env UCX_TLS={transports} UCX_NET_DEVICES=lo ucx_perftest"
     return Case(f"ucx:transports={transports}", program,
                 f"{program} 127.0.0.1 -t tag_lat -s {BYTES} -n {round_trips} -w 2000",
-                r"Final: +\d+ +([\d.]+)", launches=11)
+                r"Final: +\d+ +\S+ +\S+ +([\d.]+)", r"Final: +\d+ +([\d.]+)", launches=11)
 
 
-CASES = [ucx_perftest("sm", 20000), ucx_perftest("tcp", 4000),
+CASES = [ucx_perftest("sm", 300000), ucx_perftest("tcp", 15000),
          *(sockperf(protocol, wait) for protocol in ("tcp", "udp") for wait in ("poll", "block"))]
 
 
@@ -62,7 +66,8 @@ def over(layer: str) -> str:
 
 def ours(case: Case) -> Launch:
     points = measure(over(case.layer))
-    return Launch({"one way": points[0]["median_us"] / 2}, state_of(points))
+    return Launch({"mean": mean(points[0]["samples_us"]) / 2, "median": points[0]["median_us"] / 2},
+                  state_of(points))
 
 
 def free_port() -> int:
@@ -93,10 +98,11 @@ def theirs(case: Case, cores: list[str]) -> Launch:
                                   text=True).stdout
         finally:
             server.kill()
-    return Launch({"one way": float(re.findall(case.median, text)[0])})
+    return Launch({"mean": float(re.findall(case.mean, text)[0]),
+                   "median": float(re.findall(case.median, text)[0])})
 
 
-def report(name: str, ratio: Ratio, target: float) -> None:
+def report(name: str, ratio: Ratio, target: float = float("inf")) -> None:
     print(f"  {name:<44}{ratio.ours:7.3f} us {ratio.theirs:7.3f} us  {ratio}"
           + f"  missed {target}" * (ratio.low > target), flush=True)
 
@@ -111,14 +117,15 @@ def run_case(case: Case, cores: list[str]) -> None:
         print(f"{case.layer}: left out; {trial['reason']}")
         return
     ratios = compare(lambda: ours(case), lambda: theirs(case, cores), case.launches)
-    report(f"{case.layer} / {program}", ratios["one way"], TARGET)
+    report(f"{case.layer} / {program}", ratios["mean"], TARGET)
+    report("  the medians", ratios["median"])
 
 
 def compare_with_mpi() -> None:
     """Within each launch, so that the machine's state is the same for all three."""
     launches = [measure(over("mpi"), f"Pingpong({BYTES})", over("shm")) for _ in range(7)]
     mpi, plain, shm = ([point["median_us"] / 2 for point in same] for same in zip(*launches))
-    report("mpi / Pingpong", ratio_of_medians(mpi, plain), float("inf"))
+    report("mpi / Pingpong", ratio_of_medians(mpi, plain))
     report("shm / Pingpong", ratio_of_medians(shm, plain), 1)
 
 
