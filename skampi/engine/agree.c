@@ -132,7 +132,7 @@ static bool meet_within(struct meeting *meeting, struct error *error, int64_t pa
     watchdog_doing("waiting for the others, outside any measurement");
     if (!spread_max(values, patience))
         return false;
-    watchdog_progress("running the parameter file, or writing results");
+    watchdog_progress_of_all("running the parameter file, or writing results");
     memcpy(meeting->values, values + OWN_VALUES, sizeof meeting->values);
 
     if (values[FIRST_FAILED]) {

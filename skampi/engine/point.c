@@ -69,11 +69,11 @@ static void run(struct point *point)
     struct trial *t = &point->trial;
     point->starter =
         (struct starter){ .comm = t->comm, .mode = choose_sync(point), .alone = t->size == 1 };
-    watchdog_progress("setting the point up");
+    watchdog_progress_of_point(t->comm, "setting the point up");
     point_call(point, measurement->setup);
     if (!measurement->setup || point_agree(point, NULL, 0))
         point_sample(point, measurement->run, point->result);
-    watchdog_progress("tearing the point down");
+    watchdog_progress_of_point(t->comm, "tearing the point down");
     if (point->status == POINT_OK)
         point_call(point, report_metrics);
     point_call(point, measurement->teardown);

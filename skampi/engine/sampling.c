@@ -105,8 +105,7 @@ static bool run_series(struct sampler *sampler, size_t count)
     sampler->series_time = trailer[SERIES_TIME];
     sampler->point_time = trailer[POINT_TIME];
     sampler->repetition_time = sampler->series_time / count;
-    watchdog_progress(AFTER_OPERATION);
-    watchdog_reassure_others(point->trial.comm);
+    watchdog_progress_of_point(point->trial.comm, AFTER_OPERATION);
     if (trailer[ENDED])
         return point_agree(point, NULL, 0);
     if (trailer[CLOCKS_STALE])
@@ -290,6 +289,7 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
     sampler->point = point;
     sampler->run = run;
     sampler->result = result;
+    watchdog_progress_of_point(point->trial.comm, "waiting for the others to warm up");
     sampler->began = skampi_now();
     point->trial.warming_up = true;
     bool warm = warm_up(sampler);

@@ -16,6 +16,7 @@ enum { DEEPEST_STACK = 128 };
 static struct {
     int64_t patience; /* 0 while it is off */
     int64_t step;     /* the timer is put off no more often than this */
+    int64_t lull;     /* nor are other ranks told of progress more often than this */
     int64_t allowed, put_off_at, reassured_at;
     timer_t timer;
     const char *volatile context, *volatile doing;
@@ -27,6 +28,18 @@ static void arm(int64_t duration)
 {
     struct itimerspec when = { .it_value = { duration / SECOND, duration % SECOND } };
     timer_settime(dog.timer, 0, &when, NULL);
+}
+
+/* With room for progress that has not been noted, or not been told. */
+static int64_t time_to_bite(void)
+{
+    return dog.allowed + dog.step + dog.lull;
+}
+
+static void put_off(int64_t now)
+{
+    dog.put_off_at = now;
+    arm(time_to_bite());
 }
 
 /* The outermost one on the stack. */
@@ -48,9 +61,16 @@ static void bite(int number)
 {
     static volatile sig_atomic_t biting;
     (void)number;
-    if (biting++)
+    if (biting)
         _exit(EXIT_TIMEOUT);
-    int64_t grace = SECOND / 2 + 8 * dog.step;
+    int64_t now = skampi_now();
+    if (now - dog.put_off_at > time_to_bite() + SECOND) { /* overdue: the job was suspended */
+        put_off(now);
+        return;
+    }
+    biting = true;
+    /* Another rank may have seen progress for a lull and a series longer. */
+    int64_t grace = SECOND / 2 + 4 * dog.step + 2 * dog.lull;
     arm(grace + (int64_t)2 * SECOND);
     struct error why;
     char host[64] = "", rank[32] = "a rank";
@@ -84,13 +104,19 @@ static void allow(int64_t duration, const char *doing)
     if (duration == dog.allowed && now - dog.put_off_at < dog.step)
         return;
     dog.allowed = duration;
-    dog.put_off_at = now;
-    arm(duration + dog.step);
+    put_off(now);
 }
 
 void watchdog_progress(const char *doing)
 {
     allow(dog.patience, doing);
+}
+
+void watchdog_progress_of_all(const char *doing)
+{
+    watchdog_progress(doing);
+    if (dog.patience)
+        dog.reassured_at = skampi_now();
 }
 
 void watchdog_be_patient(const char *doing)
@@ -103,13 +129,14 @@ void watchdog_start(double seconds, const char *doing)
 {
     int number = SIGRTMIN + 5;
     struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = number };
-    struct sigaction action = { .sa_handler = bite, .sa_flags = SA_NODEFER };
+    struct sigaction action = { .sa_handler = bite, .sa_flags = SA_NODEFER | SA_RESTART };
     if (SIMULATED || seconds == 0 || timer_create(CLOCK_MONOTONIC, &event, &dog.timer))
         return;
     sigaction(number, &action, NULL);
     current_mpi_call(); /* the first call loads a library */
     dog.patience = from_seconds(seconds);
     dog.step = from_seconds(fmin(seconds / 16, 0.5));
+    dog.lull = from_seconds(fmin(seconds / 8, 10));
     watchdog_be_patient(doing);
 }
 
@@ -133,16 +160,17 @@ void watchdog_on_timeout(void (*act)(void *context, const struct error *why), vo
 
 double watchdog_safe_seconds(void)
 {
-    return dog.patience ? to_seconds(dog.patience) / 4 : INFINITY;
+    return dog.patience ? to_seconds(dog.lull) : INFINITY;
 }
 
-void watchdog_reassure_others(MPI_Comm comm)
+void watchdog_progress_of_point(MPI_Comm comm, const char *doing)
 {
+    watchdog_progress(doing);
     int rank, size;
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &size);
     if (!dog.patience || rank > 0 || size == world.size ||
-        skampi_now() - dog.reassured_at < 2 * dog.step)
+        skampi_now() - dog.reassured_at < dog.lull)
         return;
     dog.reassured_at = skampi_now();
     int *members = world_ranks_of(comm);

@@ -16,13 +16,15 @@ void watchdog_context(const char *context);
 const char *watchdog_doing(const char *doing);
 /* Says that too, and that there has been progress. */
 void watchdog_progress(const char *doing);
+/* The same, where every rank of the world has seen it. */
+void watchdog_progress_of_all(const char *doing);
 
 /* Called once, in the signal handler, after this rank has spoken. */
 void watchdog_on_timeout(void (*act)(void *context, const struct error *why), void *context);
 
-/* Ranks outside a point cannot see its progress, so its rank 0 tells them now and then; they
- * listen while they wait. */
-void watchdog_reassure_others(MPI_Comm comm);
+/* Ranks outside a point cannot see its progress, so if it lasts long its rank 0 tells them now and
+ * then; they listen while they wait. */
+void watchdog_progress_of_point(MPI_Comm comm, const char *doing);
 void watchdog_listen(void);
 
 /* How long ranks may go without hearing of each other; infinite when it is off. */

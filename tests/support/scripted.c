@@ -3,6 +3,7 @@
 #include <skampi/function.h>
 #include <skampi/measurement.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct scripted_args {
     struct ints times;
@@ -53,6 +54,20 @@ static double time_staggered(struct trial *t)
     return t->rank == 0 ? trial_stop(t) : NO_TIME;
 }
 
+/* Set-up, each repetition and teardown sleep for the next of the times; the last one repeats. */
+static void sleep_next(struct trial *t)
+{
+    static int calls;
+    const struct ints *times = &((const struct scripted_args *)t->args)->times;
+    usleep(times->items[calls < times->count ? calls++ : times->count - 1]);
+}
+
+static double time_sleepy(struct trial *t)
+{
+    sleep_next(t);
+    return 1e-6;
+}
+
 static void report_nonsense(struct trial *t, double seconds)
 {
     trial_metric(t, "not_a_number", (seconds - 1e-6) * 0 / (t->size - (double)t->size));
@@ -68,6 +83,8 @@ static void skip_odd(struct trial *t)
 MEASUREMENT(Cycle, .params = cycle_params, .run = time_cycle, .unsynchronised = true);
 MEASUREMENT(Fixed, .params = fixed_params, .run = time_fixed, .unsynchronised = true);
 MEASUREMENT(Dawdle, .run = time_dawdling, .unsynchronised = true);
+MEASUREMENT(Sleepy, .params = cycle_params, .run = time_sleepy, .unsynchronised = true,
+            .setup = sleep_next, .teardown = sleep_next);
 MEASUREMENT(Staggered, .run = time_staggered);
 MEASUREMENT(Cold, .run = time_cold, .unsynchronised = true, .metrics = report_nonsense);
 MEASUREMENT(Even, .params = fixed_params, .run = time_fixed, .unsynchronised = true,
