@@ -108,6 +108,7 @@ static void plan(struct trial *t)
     s->access = choose(t, "calls", calls, a->calls);
     s->transfer = a->transfer;
     t->bytes = size_times(a->bytes, t->size);
+    t->own_memory = PERIOD + size_times(a->transfer, kind->writing && !t->validating ? 1 : 2);
     if (a->transfer < 1 || a->bytes < 1 || a->bytes % a->transfer)
         trial_reject(t,
                      "bytes (%" PRId64 ") must be a multiple of transfer (%" PRId64

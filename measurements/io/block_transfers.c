@@ -38,6 +38,8 @@ static void plan(struct trial *t)
         return;
     w->blocks = divide_up(w->memsize, w->blocklen);
     *(w->writing ? &t->send_bytes : &t->recv_bytes) = items_need(&w->items, w->memsize);
+    if (!w->writing) /* the file is first written, from a block of its own */
+        t->own_memory = items_need(&w->items, at_most(w->blocklen, w->memsize));
     t->bytes = size_times(w->items.size, w->memsize);
     w->items.job.synced = w->writing && io_settings.file_sync;
     w->items.job.cold = !w->writing && io_settings.cache == CACHE_COLD;

@@ -34,6 +34,8 @@ static struct reading *plan_reading(struct trial *t, int readers)
     s->total = size_times(s->part, readers);
     s->items.job.cold = io_settings.cache == CACHE_COLD;
     t->recv_bytes = items_need(&s->items, s->total);
+    if (t->rank == 0 || s->items.view_has_holes) /* the others leave `spare` untouched */
+        t->own_memory = t->recv_bytes;
     t->bytes = size_times(size_times(s->items.size, s->total), t->size);
     return s;
 }
@@ -118,6 +120,8 @@ static void plan_distribute(struct trial *t)
     }
     s->first = t->rank < s->readers ? t->rank * items_offset(&s->items, s->part) : 0;
     s->part = s->counts[t->rank];
+    if (s->part)
+        t->own_memory += items_need(&s->items, s->part);
 }
 
 static char *take_scratch(struct reading *s)

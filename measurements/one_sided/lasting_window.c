@@ -27,6 +27,8 @@ void window_plan(struct trial *t)
 {
     struct lasting *w = t->state;
     w->kind = CHOOSE(t, "window_kind", w->rma.a->window_kind, kind_names);
+    if (w->kind == ALLOCATED || w->kind == SHARED)
+        t->own_memory = t->recv_bytes;
 }
 
 int window_make(struct trial *t)

@@ -26,7 +26,7 @@ size_t choose_row(struct trial *t, const char *what, const char *typed, const vo
 /* Collective. */
 bool is_on_one_node(const struct trial *t);
 
-/* Local, from `plan`, after rma_plan. */
+/* Local, from `plan`, once the regions are claimed. */
 void window_plan(struct trial *t);
 
 /* Collective, from `setup` and `teardown`: lists the transfers, makes the window and touches its

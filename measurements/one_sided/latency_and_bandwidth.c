@@ -100,7 +100,6 @@ static void plan_flow(struct trial *t)
     const struct kind *kind = t->variant;
     struct flow *f = rma_plan(t, sizeof *f, kind->operation, follow_pattern);
     struct rma *r = &f->lasting.rma;
-    window_plan(t);
     f->epoch = epoch_named(t, r->a->sync ? r->a->sync : "flush");
     shape_pattern(t, f, kind->pattern);
     plan_block(t, r);
@@ -109,6 +108,7 @@ static void plan_flow(struct trial *t)
         rma_claim(t, n * f->fan_out, n);
     else
         rma_claim(t, n * send_parts[kind->operation], n * f->fan_in);
+    window_plan(t);
     r->result = send_parts[kind->operation] > 1 ? size_times(n, r->block) : 0;
     r->compare = 2 * r->result;
 }

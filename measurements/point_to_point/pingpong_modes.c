@@ -125,13 +125,19 @@ static void plan_one_pair(struct trial *t)
 FAMILY(modes, PINGPONG_FRAME, .params = pingpong_params, .plan = plan_one_pair);
 
 /* Two messages can be pending. Open MPI rounds each up to a power of two, hence twice the room. */
-static void attach_buffer(struct trial *t)
+static void plan_buffered(struct trial *t)
 {
     const struct pingpong_args *a = t->args;
-    struct buffered *state = t->state;
     MPI_Count size;
     MPI_Type_size_x(a->type, &size);
-    int64_t room = size_times(4, size_times(a->count, size) + MPI_BSEND_OVERHEAD + 16384);
+    plan_one_pair(t);
+    t->own_memory = size_times(4, size_times(a->count, size) + MPI_BSEND_OVERHEAD + 16384);
+}
+
+static void attach_buffer(struct trial *t)
+{
+    struct buffered *state = t->state;
+    int64_t room = t->own_memory;
     if (room > INT_MAX) {
         trial_skip(t, "the attached buffer would be beyond 2^31-1 bytes");
         return;
@@ -157,7 +163,7 @@ static const struct mode buffered_modes[] = {
     { { "Pingpong_Bsend_Recv", "A round trip with MPI_Bsend." }, by_bsend, by_recv },
 };
 
-FAMILY(buffered_modes, PINGPONG_FRAME, .params = pingpong_params, .plan = plan_one_pair,
+FAMILY(buffered_modes, PINGPONG_FRAME, .params = pingpong_params, .plan = plan_buffered,
        .setup = attach_buffer, .teardown = detach_buffer);
 
 static void plan_parallel(struct trial *t)

@@ -8,11 +8,19 @@
 /* Slurm and containers set their limits through these. */
 static const struct hierarchy {
     const char *marker; /* in /proc/self/cgroup, before the group's path */
-    const char *root, *limit, *usage, *cache;
+    const char *root, *limit, *usage;
+    const char *cache[2]; /* files' pages, which the kernel gives back when asked */
 } hierarchies[] = {
-    { "0::", "/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file " },
-    { ":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-      "total_inactive_file " },
+    { "0::",
+      "/sys/fs/cgroup",
+      "memory.max",
+      "memory.current",
+      { "inactive_file ", "active_file " } },
+    { ":memory:",
+      "/sys/fs/cgroup/memory",
+      "memory.limit_in_bytes",
+      "memory.usage_in_bytes",
+      { "total_inactive_file ", "total_active_file " } },
 };
 
 /* The number after `key` at the start of a line, or -1. */
@@ -47,8 +55,9 @@ static int64_t left_in_groups(const struct hierarchy *hierarchy, const char *gro
         int64_t limit = number_in(folder, hierarchy->limit, "");
         if (limit < 0 || limit > INT64_MAX / 2)
             continue;
-        int64_t used = number_in(folder, hierarchy->usage, "") -
-                       number_in(folder, "memory.stat", hierarchy->cache);
+        int64_t used = number_in(folder, hierarchy->usage, "");
+        for (size_t i = 0; i < LENGTH_OF(hierarchy->cache); i++)
+            used -= number_in(folder, "memory.stat", hierarchy->cache[i]);
         left = at_most(limit > used ? limit - used : 0, left);
     }
     return left;

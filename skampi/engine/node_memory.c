@@ -15,18 +15,24 @@ static int64_t untouched(int64_t bytes)
     return bytes > touched ? bytes - touched : 0;
 }
 
+static int64_t beside_buffer(const struct point *point)
+{
+    return point->trial.own_memory + (point->trial.validating ? validate_memory(point) : 0);
+}
+
 bool memory_may_run_short(const struct point *point)
 {
     const struct layout *layout = &point->layout;
-    int64_t slots = point->buffer_mode == BUFFER_REUSE ? 1 : layout->slots;
-    int64_t most = untouched(layout->end + (slots - 1) * layout->stride) + point->trial.own_memory;
+    bool in_one_place = point->buffer_mode == BUFFER_REUSE && !point->trial.validating;
+    int64_t slots = in_one_place ? 1 : layout->slots;
+    int64_t most = untouched(layout->end + (slots - 1) * layout->stride) + beside_buffer(point);
     return !SIMULATED && size_times(most, world.node_size) > WORTH_A_LOOK;
 }
 
 bool memory_suffices(struct point *point)
 {
     struct trial *t = &point->trial;
-    int64_t need = untouched(point->layout.end) + t->own_memory;
+    int64_t need = untouched(point->layout.end) + beside_buffer(point);
     double usable = usable_share * (double)free_memory();
     MPI_Comm neighbours =
         world.node_count == 1 ? t->comm : skampi_split_comm(t->comm, world.node_index, 0);

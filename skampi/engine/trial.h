@@ -67,6 +67,8 @@ bool memory_suffices(struct point *point);
 
 /* In validate.c. Fills the current slot with this repetition's data. */
 void validate_fill(struct point *point);
+/* The most bytes that its copies take. */
+int64_t validate_memory(const struct point *point);
 
 /* In path.c. Collective. Finds the device that carries the point's bytes; false if that ends it. */
 bool point_prove_path(struct point *point);

@@ -148,6 +148,17 @@ void validate_fill(struct point *point)
     write_pattern(t->recv + t->recv_shift, seed_of(point, t->rank, RECV_REGION), 0, t->recv_bytes);
 }
 
+int64_t validate_memory(const struct point *point)
+{
+    const struct content *content = &point->content;
+    const struct trial *t = &point->trial;
+    if (shape_of(content->send_type).plain && shape_of(content->recv_type).plain)
+        return 0;
+    if (content->op != MPI_OP_NULL)
+        return t->send_bytes > t->recv_bytes ? t->send_bytes : t->recv_bytes;
+    return 2 * t->send_block + t->recv_block;
+}
+
 /* Where in a piece its data byte `index` lies; to the element, for a type with holes. */
 static int64_t offset_of(struct piece piece, struct shape shape, int64_t index)
 {

@@ -13,23 +13,43 @@ SMALL_NODES = {
     "cgroup2": {"proc/self/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/step/memory.max": "max\n",
                 "sys/fs/cgroup/job/memory.max": f"{900 * MIB}\n",
                 "sys/fs/cgroup/job/memory.current": f"{800 * MIB}\n",
-                "sys/fs/cgroup/job/memory.stat": f"anon 1\ninactive_file {200 * MIB}\n"},
+                "sys/fs/cgroup/job/memory.stat":
+                    f"anon 1\ninactive_file {50 * MIB}\nactive_file {150 * MIB}\n"},
     "cgroup1": {"proc/self/cgroup": "3:cpu:/\n2:memory:/job\n",
                 "sys/fs/cgroup/memory/job/memory.limit_in_bytes": f"{400 * MIB}\n",
                 "sys/fs/cgroup/memory/job/memory.usage_in_bytes": f"{100 * MIB}\n"},
 }
 
 
-@under_one_mpi
-@pytest.mark.parametrize("kind", SMALL_NODES)
-def test_point_that_fits_each_rank_but_not_their_node_is_skipped(skampi, kind):
+def on_small_node(skampi, kind, program, *options):
     for name, text in SMALL_NODES[kind].items():
         (skampi.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (skampi.folder / name).write_text(text)
-    run = skampi('set_buffer_mode("reuse")' + ALLTOALL, faults=["other_files"],
-                 env={"FAULT_ROOT": skampi.folder}).ok()
+    return skampi('set_buffer_mode("reuse")' + program, *options, faults=["other_files"],
+                  env={"FAULT_ROOT": skampi.folder}).ok()
+
+
+@under_one_mpi
+@pytest.mark.parametrize("kind", SMALL_NODES)
+def test_point_that_fits_each_rank_but_not_their_node_is_skipped(skampi, kind):
+    run = on_small_node(skampi, kind, ALLTOALL)
     assert [point["status"] == "skipped" for point in run.points] == [False, True, False]
     assert "312 MiB more memory on the node of rank 0, which can spare 240" in run.sko
+
+
+@under_one_mpi
+def test_memory_beside_the_buffer_counts_too(skampi):
+    """The regions of each of these would fit."""
+    as_bytes = "MPI_BYTE, MPI_BYTE, MPI_BYTE, 0x111"
+    calls = ['Put_latency(50mb, "allocated", "flush")', 'Window_make(70mb, "shared")',
+             "Pingpong_Bsend_Recv(25mb, MPI_BYTE, 0, 1)",
+             'IO_read("posix", "per_rank", "contiguous", "independent", 70mb, 70mb)',
+             f"MPI_IO_read_file(100mb, {as_bytes})",
+             f"MPI_IO_read_separate(70mb, 70mb, 70mb, {as_bytes})",
+             "Bcast(40kb, mpi_type_contiguous(1kb, MPI_BYTE), 0)"]
+    run = on_small_node(skampi, "node", 'set_io_working_dir(".") set_skampi_buffer(1gb)' + "".join(
+        block(f"measure MPI_COMM_WORLD : {call}") for call in calls), "--validate")
+    assert ["more memory" in point.get("reason", "") for point in run.points] == [True] * len(calls)
 
 
 @under_one_plain_build
