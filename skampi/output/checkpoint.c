@@ -101,7 +101,7 @@ static enum resumption without_state(const struct identity *own, const char *sko
     static const char key[] = "\"identity\":\"", end[] = "{\"type\":\"end\",\"status\":\"ok\"";
     if (!has_content(sko_path) && !has_content(record_path))
         return RESUME_AFRESH;
-    FILE *record = fopen(record_path, "rb");
+    FILE *record = has_content(record_path) ? fopen(record_path, "rb") : NULL; /* not a pipe */
     char *line = NULL;
     size_t room = 0;
     bool finished = false, known = record && getline(&line, &room, record) > 0 && strstr(line, key);
@@ -110,6 +110,8 @@ static enum resumption without_state(const struct identity *own, const char *sko
             finished = strncmp(line, end, strlen(end)) == 0;
     if (!error->code && !finished)
         refuse(error, sko_path, "there is no .state file beside it");
+    else if (!error->code && !has_content(sko_path))
+        refuse(error, sko_path, "it is gone, and only its record is left");
     free(line);
     if (record)
         fclose(record);

@@ -143,6 +143,16 @@ def test_half_lines_and_lost_writes_are_passed_over(skampi, build, dying):
     assert "complete already" in dying("--resume").ok().stderr
     assert dying("--resume", text=dying.program + "\n# more").returncode == 1
     assert contents(skampi.folder) == finished and "out.state" not in finished
+    (skampi.folder / "out.sko").unlink()
+    assert "only its record is left" in dying("--resume").stderr
+
+
+@under_one_mpi
+def test_record_that_went_down_a_pipe_is_not_waited_for(skampi):
+    (skampi.folder / "out.sko").write_text("# rows\n")
+    os.mkfifo(skampi.folder / "pipe")
+    run = skampi(BRIEF, "--json", "pipe", "--resume", ranks=0, timeout=30)
+    assert run.returncode == 1 and "no .state file" in run.stderr
 
 
 @under_one_mpi
