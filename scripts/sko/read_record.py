@@ -55,6 +55,8 @@ class _Reader:
             self.launch.paths[self.block(line)] = _text(line.get("path") or "unknown")
         elif kind == "run":
             self.header(line)
+        elif kind == "resume":
+            self.resume(line)
         elif kind == "end":
             self.has_end = True
             if line.get("status", "ok") != "ok":
@@ -69,6 +71,15 @@ class _Reader:
         self.launch.program = str(line.get("program") or "")
         self.launch.facts = {name: text for name, text in _facts(line).items() if text}
         self.launch.warnings = _warnings(line)
+
+    def resume(self, line: Line) -> None:
+        launch = self.launch
+        launch.warnings += _warnings(line)
+        for name, text in _facts(line).items():
+            if name not in ("Clock", "Command", "Started") and text != launch.facts.get(name, ""):
+                change = f"was resumed with a change in {name}: {text or 'none'}"
+                launch.warnings.append(f"The run {change}.")
+                launch.notes.append(f"{launch.source}: the run {change}")
 
     def block(self, line: Line) -> Block:
         identity = (line["block"], line.get("block_index"))

@@ -103,6 +103,17 @@ def test_a_killed_record_keeps_its_points_and_unknown_lines_are_ignored(sko, tmp
     assert "left out 1 line" in done.err and "line 4" in done.err and "killed" in done.err
 
 
+def test_a_run_that_was_resumed_elsewhere_says_so(sko, tmp_path):
+    first = {"type": "run", "hosts": [{"name": "n1", "kernel": "6.1"}], "started": "Monday"}
+    then = {"type": "resume", "hosts": [{"name": "n2", "kernel": "6.1"}], "started": "Tuesday",
+            "binding": {"sharing": 2}}
+    lines = [first, point("a", 1), then, point("b", 1), {"type": "end"}]
+    save(tmp_path / "a.jsonl", "\n".join(map(json.dumps, lines)))
+    done = sko("table", "a.jsonl", "--findings")
+    assert "a change in Hosts: n2" in done.err and "Ranks shared cores" in done.out
+    assert "Kernel" not in done.err and "Tuesday" not in done.err
+
+
 @pytest.mark.parametrize("content, message", [
     ("", "holds no results"), ("some prose\n", "holds no results"),
     ('{"type":"run","format":2}\n', "this is format 2"), (None, "No such file")])
