@@ -13,6 +13,7 @@
 #include "lang/execute.h"
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int check_arguments(const struct node *call, const struct function *function,
@@ -157,6 +158,20 @@ static int end_block(void *self, const struct node *block, struct error *error)
     return error->code ? -1 : 0;
 }
 
+/* Under another library's launcher, each process believes that it is alone. */
+static void warn_of_launcher(struct journal *journal)
+{
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
+    size = size ? size : getenv("PMI_SIZE");
+    long launched = size ? strtol(size, NULL, 10) : 1;
+    if (world.size > 1 || launched <= 1)
+        return;
+    struct error warning;
+    fail(&warning, 0, NOWHERE, "the launcher started %ld processes, but each runs alone", launched);
+    hint(&warning, "use the mpirun of the MPI library that skampi -V names");
+    journal_warn(journal, &warning);
+}
+
 static void warn_of_machine(struct journal *journal)
 {
     struct error warning;
@@ -209,6 +224,7 @@ int session_run(const struct options *options, const struct input *input, struct
     if (!journal_start(&session.journal, options, input, error))
         return error->code ? -1 : 0;
     session.replaying = is_finished_already(&session);
+    warn_of_launcher(&session.journal);
     warn_of_machine(&session.journal);
     if (execute(&input->program, &host, error)) {
         if (session.replaying)

@@ -133,3 +133,9 @@ def test_reference_and_man_page_are_current(skampi):
     options = re.findall(r"^  (-\S+)", skampi.command("-h", ranks=0).stdout, re.MULTILINE)
     assert len(options) > 10
     assert [o for o in options if not re.search(rf"\.BI? {o}\b", manual)] == []
+
+
+def test_another_librarys_launcher_is_named_as_the_trouble(skampi, build):
+    theirs = "PMI_SIZE" if build.is_open_mpi else "OMPI_COMM_WORLD_SIZE"
+    run = skampi("", ranks=0, env={theirs: 4}).ok()
+    assert "the launcher started 4 processes, but each runs alone" in run.stderr
