@@ -97,7 +97,8 @@ FUNCTION(die, .doc = "")
 
 FUNCTION(die_in, .doc = "If the variable DIE is n.", TAKES({ "n", .kind = PARAM_INT }))
 {
-    if (getenv("DIE") && strtol(getenv("DIE"), NULL, 10) == call->args[0].integer)
+    const char *when = getenv("DIE");
+    if (when && strtol(when, NULL, 10) == call->args[0].integer)
         raise(SIGKILL);
 }
 
