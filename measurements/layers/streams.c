@@ -49,17 +49,30 @@ static void post_receives(struct trial *t, struct stream *s)
                      t->bytes);
 }
 
+/* Rank 1 is ready first. Its messages must not travel before rank 0's clock runs. */
+static void release_follower(struct trial *t, struct transfer *go)
+{
+    if (t->rank == 0) {
+        send_to(t, go, 1, CONTROL_FLOW, NULL, 0);
+    } else {
+        receive_from(t, go, 0, CONTROL_FLOW, NULL, 0);
+        link_wait(t->link, go);
+    }
+}
+
 static double time_stream(struct trial *t)
 {
     const struct link_args *a = t->args;
     struct stream *s = t->state;
-    struct transfer word;
+    struct transfer word, go = { .done = true };
     if (t->rank > 1)
         return NO_TIME;
     post_receives(t, s);
     hear_from_follower(t, &word);
     double cpu_before = cpu_seconds();
     trial_start(t);
+    if (s->send_count && s->receive_count)
+        release_follower(t, &go);
     for (int left = t->batch; left-- > 0;) {
         for (int i = 0; i < s->send_count; i++)
             send_to(t, &s->sends[i], 1 - t->rank, DATA_FLOW, t->send + i % s->places * t->bytes,
@@ -77,6 +90,7 @@ static double time_stream(struct trial *t)
         s->messages += (double)t->batch * a->window;
     }
     link_wait(t->link, &word);
+    link_wait(t->link, &go);
     return t->rank == 0 ? seconds / a->window : NO_TIME;
 }
 
