@@ -279,6 +279,26 @@ static double suffer(struct trial *t)
 
 FAMILY(mishaps, ONE_PERFORMANCE, .run = suffer);
 
+static bool neighbours_talk(int a, int b, int size)
+{
+    (void)size;
+    return b == a + 1;
+}
+
+static double wait_for_the_next(struct trial *t)
+{
+    static struct transfer transfer;
+    if (t->rank == t->size - 1)
+        link_send(t->link, &transfer, t->world_ranks[t->rank - 1], LINK_FLOWS, NULL, 0);
+    else
+        link_receive(t->link, &transfer, t->world_ranks[t->rank + 1], 0, NULL, 0);
+    link_wait(t->link, &transfer);
+    return 0;
+}
+
+MEASUREMENT(Peer_fails, .doc = "The last rank's link fails, while each other waits for the next.",
+            ONE_PERFORMANCE, .talks = neighbours_talk, .run = wait_for_the_next);
+
 /* A layer over another that spoils the last byte of what rank 1 receives. */
 struct flip {
     struct link *inner;

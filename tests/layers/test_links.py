@@ -88,6 +88,23 @@ def test_rare_stall_shows_in_the_tail_and_not_in_the_middle(skampi):
     assert ("p99.9_us" in metrics) == (len(samples) == 1000)
 
 
+@under_one_plain_build
+def test_both_directions_of_a_stream_lie_inside_its_time(skampi):
+    point, = skampi("set_min_repetitions(8) set_max_repetitions(8)" + block(
+        'measure comm(2) : Link_Stream_bidirectional("mpi", 8, 1)'),
+        faults=["tardy_leader"]).ok().points
+    assert point["min_us"] > 9900
+
+
+@under_one_mpi
+@pytest.mark.parametrize("layer", ["mpi", "tcp:wait=block"])
+def test_a_failure_reaches_waiting_ranks_long_before_their_timeout(skampi, build, layer):
+    name = layer + ("," if ":" in layer else ":") + "timeout=3600"
+    run = skampi(layers.over([name], ["Peer_fails(layer, 0, 0)"]), *layers.plugin(build), ranks=3)
+    assert run.returncode == 22 and run.stderr.count(": error: ") == 1
+    assert "rank 2 has no flow" in run.stderr and "not matched" not in run.stdout
+
+
 @under_one_mpi
 @pytest.mark.parametrize("call", [call for call in layers.CALLS
                                   if "Barrier" not in call and "Register" not in call],

@@ -6,7 +6,10 @@
 #include <skampi/driver.h>
 
 /* In rising order of weight, where ranks differ. */
-enum link_health { LINK_WELL, LINK_LACKING, LINK_BEREFT, LINK_FAILED };
+enum link_health { LINK_WELL, LINK_LACKING, LINK_ALARMED, LINK_BEREFT, LINK_FAILED };
+
+/* On a link's `comm`. */
+enum { OFFER_TAG = 1, GROUP_LINGER_TAG, WORLD_LINGER_TAG, ALARM_TAG };
 
 /* What a link shares with all that it owns. */
 struct stack {
@@ -34,6 +37,7 @@ struct end {
     struct text *offers;
     struct end **owned;
     size_t owned_count;
+    MPI_Request *alarms; /* by slot, once they are raised */
 
     struct inbox *inboxes; /* flows.c */
     size_t early_bytes;
@@ -53,6 +57,12 @@ void stack_free(struct stack *stack);
 
 /* In failure.c: ends the link with this error, in the name of its layer. */
 int end_with_error(struct end *end, enum link_health health, const struct error *why);
+/* A rank whose link has ended tells its peers over MPI, so that none waits out its timeout. */
+void end_raise_alarm(struct end *end);
+/* Ends the link if a peer has done so. */
+void end_listen_for_alarm(struct end *end);
+/* Collective, once the ranks have agreed on a failure: leaves no alarm under way. */
+void end_clear_alarms(struct end *end);
 
 /* In options.c: finds the driver, and checks the name against it. */
 int end_read_name(struct end *end);

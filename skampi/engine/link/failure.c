@@ -68,6 +68,42 @@ int link_locate(struct link *link, const char *format, ...)
     return -1;
 }
 
+void end_raise_alarm(struct end *end)
+{
+    struct link *link = &end->link;
+    if (end->alarms)
+        return;
+    end->alarms = link_alloc(link, link->peer_count, sizeof *end->alarms);
+    for (int slot = 0; slot < link->peer_count; slot++)
+        PMPI_Isend(NULL, 0, MPI_BYTE, link->peers[slot].rank, ALARM_TAG, link->comm,
+                   &end->alarms[slot]);
+}
+
+void end_listen_for_alarm(struct end *end)
+{
+    int heard;
+    MPI_Status status;
+    PMPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, end->link.comm, &heard, &status);
+    if (!heard)
+        return;
+    struct error why = { 0 };
+    fail(&why, EXIT_RUNTIME, NOWHERE, "it has failed on rank %d", status.MPI_SOURCE);
+    end_with_error(end, LINK_ALARMED, &why);
+}
+
+void end_clear_alarms(struct end *end)
+{
+    struct link *link = &end->link;
+    end_raise_alarm(end);
+    for (int slot = 0; slot < link->peer_count; slot++) {
+        MPI_Request in;
+        PMPI_Irecv(NULL, 0, MPI_BYTE, link->peers[slot].rank, ALARM_TAG, link->comm, &in);
+        await(&in);
+    }
+    for (int slot = 0; slot < link->peer_count; slot++)
+        await(&end->alarms[slot]);
+}
+
 int link_agree(struct link *link)
 {
     enum { WEIGHTIEST, SOME_ARE_WELL, VALUES };

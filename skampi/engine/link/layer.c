@@ -110,8 +110,10 @@ void layer_leave(struct error *error)
         return;
     watchdog_doing("serving the layer until the others have finished");
     end_linger(current, NULL, world.size, world.rank);
-    if (link_agree(&current->link)) /* the cause may lie with a rank that the point never asked */
-        *error = stack.error;
+    if (link_agree(&current->link) == 0)
+        return;
+    *error = stack.error; /* the cause may lie with a rank that the point never asked */
+    end_clear_alarms(current);
 }
 
 static bool is_well(struct point *point)
@@ -139,6 +141,8 @@ void layer_attach(struct point *point)
 
 void layer_settle(struct point *point)
 {
+    if (stack.health != LINK_WELL)
+        end_raise_alarm(current);
     end_linger(current, members, point->trial.size, point->trial.rank);
     is_well(point);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-enum { MAX_DEPTH = 8, OFFER_TAG = 1 };
+enum { MAX_DEPTH = 8 };
 
 void *link_alloc(struct link *link, size_t count, size_t size)
 {

@@ -4,7 +4,7 @@
 #include "engine/watchdog.h"
 #include <sched.h>
 
-enum { POLLS_PER_LOOK = 64, SPIN_TIME = 50 * MICROSECOND, LINGER_TAG = 2 };
+enum { POLLS_PER_LOOK = 64, SPIN_TIME = 50 * MICROSECOND, ALARM_INTERVAL = 100 * MILLISECOND };
 
 static bool has_ended(const struct end *end)
 {
@@ -76,7 +76,7 @@ int link_poll(struct link *link, bool may_block)
 struct idling {
     uint64_t activity;
     unsigned polls;
-    int64_t since, lasted;
+    int64_t since, lasted, listened;
 };
 
 /* After each poll that finished nothing; returns for how long nothing has moved. The clock is read
@@ -96,14 +96,26 @@ static int64_t idle(const struct end *end, struct idling *idling)
     return idling->lasted;
 }
 
+static void bear_silence(struct end *end, const struct transfer *awaited, struct idling *idling)
+{
+    struct link *link = &end->link;
+    int64_t lasted = idle(end, idling);
+    if (lasted - idling->listened > ALARM_INTERVAL) {
+        idling->listened = lasted;
+        end_listen_for_alarm(end);
+    }
+    if (lasted > link->timeout_ms * MILLISECOND)
+        link_lose(link, end->slots[awaited->peer], "nothing has moved for %d s",
+                  (int)(link->timeout_ms / 1000));
+}
+
 int link_wait(struct link *link, struct transfer *transfer)
 {
     struct end *end = end_of(link);
     struct idling idling = { .activity = end->stack->activity };
     while (!transfer->done && link_poll(link, true) == 0)
-        if (!transfer->done && idle(end, &idling) > link->timeout_ms * MILLISECOND)
-            link_lose(link, end->slots[transfer->peer], "nothing has moved for %d s",
-                      (int)(link->timeout_ms / 1000));
+        if (!transfer->done)
+            bear_silence(end, transfer, &idling);
     return has_ended(end) ? -1 : 0;
 }
 
@@ -136,7 +148,7 @@ static void serve_until(struct end *end, MPI_Request *request, int polls_per_tes
 void end_linger(struct end *end, const int *ranks, int count, int place)
 {
     /* A gateway spends the whole point here, and each test of MPI delays what it relays. */
-    int polls_per_test = ranks ? 1 : 16, tag = LINGER_TAG + !ranks;
+    int polls_per_test = ranks ? 1 : 16, tag = ranks ? GROUP_LINGER_TAG : WORLD_LINGER_TAG;
     for (int64_t distance = 1; distance < count; distance *= 2) {
         int to = (int)((place + distance) % count),
             from = (int)((place - distance + count) % count);
