@@ -24,7 +24,8 @@ test-builds:
 
 # Unit tests link the parts that need no running MPI.
 UNIT_OBJECTS := $(filter $(addprefix $(BUILD)/obj/skampi/,base/% lang/% output/% engine/layout.o \
-                  engine/clock_model.o engine/path_verdict.o engine/stop_rule.o),$(OBJECTS))
+                  engine/clock_model.o engine/devices.o engine/path_verdict.o \
+                  engine/stop_rule.o),$(OBJECTS))
 UNIT_OBJECTS += $(addprefix $(BUILD)/obj/drivers/route/,parser.o host_pattern.o map.o paths.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(UNIT_OBJECTS)

@@ -159,5 +159,6 @@ int64_t device_sent_bytes(const struct device *device)
     const char *line = first_line(device->counter, "");
     char *end;
     uint64_t count = strtoull(line, &end, 10);
-    return end == line ? -1 : (int64_t)(count * device->bytes_per_count & INT64_MAX);
+    bool is_full = count == UINT32_MAX; /* InfiniBand's counters of 32 bits stop there */
+    return end == line || is_full ? -1 : (int64_t)(count * device->bytes_per_count & INT64_MAX);
 }

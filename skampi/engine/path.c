@@ -14,6 +14,7 @@
 enum {
     PIECE = 512 << 10,
     PIECES = 8,
+    ATTEMPTS = 3, /* before a device that should be still is held against --fabric */
     PROBE_FLOW = LINK_FLOWS - 1,
     USUAL_QUIET = 20 * MILLISECOND,
     /* The quiet after a slow probe stands for a time at most so much longer ... */
@@ -34,7 +35,7 @@ static size_t path_count;
 struct probe {
     struct point *point;
     int partner;
-    bool same_host, through_mpi;
+    bool same_host, through_mpi, may_repeat;
     char *data;
     struct devices devices;
     int64_t *before;
@@ -155,7 +156,9 @@ static bool contradicts_fabric(const struct probe *probe, unsigned carriers, boo
     return fabric_sent_too_little(probe, carriers || in_memory ? 0 : LAZY_STEPS);
 }
 
-static void judge(struct probe *probe, int64_t probe_time, struct text *path)
+/* False if the probe must be repeated: another job's burst can pass for it, but hardly each time.
+ */
+static bool judge(struct probe *probe, int64_t probe_time, struct text *path)
 {
     struct trial *t = &probe->point->trial;
     bool still = is_all_still(probe->readings, probe->devices.count);
@@ -166,7 +169,9 @@ static void judge(struct probe *probe, int64_t probe_time, struct text *path)
     if (!carriers)
         text_add(path, in_memory ? "shm" : "unknown");
     if (!probe->through_mpi || !fabric.request || !contradicts_fabric(probe, carriers, in_memory))
-        return;
+        return true;
+    if (carriers && probe->may_repeat)
+        return false;
     trial_fail(t, "--fabric %s was asked for, but MPI's bytes to rank %d went %s %s",
                fabric.request, probe->partner, carriers || in_memory ? "through" : "past",
                carriers || in_memory ? text_string(path) : fabric.device);
@@ -174,6 +179,7 @@ static void judge(struct probe *probe, int64_t probe_time, struct text *path)
         trial_hint(t, "your own setting was kept: %s", text_string(&fabric.kept));
     trial_hint(t, "this MPI library may lack that transport; choose it by the library's own "
                   "settings, which --fabric then verifies");
+    return true;
 }
 
 static int choose_partner(const struct point *point, const int *members)
@@ -191,11 +197,13 @@ static int choose_partner(const struct point *point, const int *members)
     return (int)chosen;
 }
 
-static void find_path(struct point *point, const int *members, struct text *path)
+/* False on every rank if it must be repeated. */
+static bool find_path(struct point *point, const int *members, bool may_repeat, struct text *path)
 {
     struct trial *t = &point->trial;
     struct probe probe = { .point = point,
                            .partner = choose_partner(point, members),
+                           .may_repeat = may_repeat,
                            .through_mpi = !t->link || layer_driver()->through_mpi };
     probe.same_host = world_is_on_node(members[probe.partner]);
     bool takes_part = probe.partner && (t->rank == 0 || t->rank == probe.partner);
@@ -213,9 +221,10 @@ static void find_path(struct point *point, const int *members, struct text *path
         layer_settle(point);
     if (t->link && takes_part)
         link_unpin(t->link, probe.data);
-    if (takes_part && t->rank == 0 && point->status == POINT_OK)
-        judge(&probe, probe_time > 0 ? probe_time : 1, path);
+    int64_t in_doubt = takes_part && t->rank == 0 && point->status == POINT_OK &&
+                       !judge(&probe, probe_time > 0 ? probe_time : 1, path);
     devices_free(&probe.devices);
+    return !point_agree(point, &in_doubt, 1) || !in_doubt;
 }
 
 bool point_prove_path(struct point *point)
@@ -229,10 +238,10 @@ bool point_prove_path(struct point *point)
                 (uintptr_t)point->measurement->talks, t->link ? layer_text() : "");
     int place = table_get(&known, text_string(&key));
     if (place == TABLE_ABSENT) {
-        find_path(point, members, &path);
+        for (int attempt = 1; !find_path(point, members, attempt < ATTEMPTS, &path); attempt++)
+            text_clear(&path);
         place = (int)APPEND(paths, path_count, copy_string(text_string(&path)));
         table_put(&known, copy_string(text_string(&key)), place);
-        point_agree(point, NULL, 0);
     }
     point->result->path = *paths[place] ? paths[place] : NULL;
     text_free(&key);

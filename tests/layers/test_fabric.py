@@ -43,6 +43,12 @@ def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build):
                             "through shm") == 1
 
 
+@under_one_plain_build
+def test_another_jobs_burst_is_no_mismatch(skampi):
+    run = skampi(PINGPONG, "--fabric", "shm", env=FREE, faults=["passing_burst"])
+    assert paths(run) == ["shm"] and "a burst of 160 datagrams" in run.stderr
+
+
 @without_sanitizers
 def test_own_file_of_settings_is_kept(skampi, build):
     (skampi.folder / ".openmpi").mkdir()

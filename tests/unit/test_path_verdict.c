@@ -1,5 +1,6 @@
 #include "engine/path_verdict.h"
 #include "unit.h"
+#include <stdio.h>
 
 static const struct device lo = { "lo", DEVICE_LOOPBACK, .active = true },
                            eth0 = { "eth0", DEVICE_ETHERNET, .active = true },
@@ -43,9 +44,30 @@ static void stillness_needs_every_counter(void **state)
     assert_false(is_all_still((struct reading[]){ { &lo, 0, 0 }, { &port, -1, 0 } }, 2));
 }
 
+static int64_t sent_bytes_at(const char *count)
+{
+    FILE *file = tmpfile();
+    struct device adapter = { .bytes_per_count = 4 };
+    snprintf(adapter.counter, sizeof adapter.counter, "/proc/self/fd/%d", fileno(file));
+    fputs(count, file);
+    fflush(file);
+    int64_t bytes = device_sent_bytes(&adapter);
+    fclose(file);
+    return bytes;
+}
+
+static void a_counter_that_cannot_count_is_unknown(void **state)
+{
+    (void)state;
+    assert_int_equal(sent_bytes_at("4294967296\n"), INT64_C(1) << 34);
+    assert_int_equal(sent_bytes_at("4294967295\n"), -1);
+    assert_int_equal(sent_bytes_at("N/A (no PMA)\n"), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(names_the_carriers_or_nothing),
-                                        cmocka_unit_test(stillness_needs_every_counter) };
+                                        cmocka_unit_test(stillness_needs_every_counter),
+                                        cmocka_unit_test(a_counter_that_cannot_count_is_unknown) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
