@@ -107,8 +107,8 @@ def _overheads(points: Sequence[Point]) -> Iterator[str]:
     pairs: dict[tuple[str, str], list[tuple[Point, Point]]] = {}
     for bare in points:
         layer, mpi = dict(bare.loop).get("layer", "mpi"), through_mpi.get(beside_layer(bare))
-        if layer != "mpi" and mpi and bare.time > 0:
-            name = f"{bare.block}, {bare.function}" if bare.function else str(bare.block)
+        if layer != "mpi" and mpi and bare.time > 0 and _may_share_a_path(mpi, bare):
+            name = ", ".join(dict.fromkeys(filter(None, (str(bare.block), bare.function))))
             pairs.setdefault((name, str(layer)), []).append((mpi, bare))
     for (name, layer), matched in pairs.items():
         by_size = {mpi.bytes: (mpi, bare) for mpi, bare in matched}
@@ -116,6 +116,10 @@ def _overheads(points: Sequence[Point]) -> Iterator[str]:
                 if (text := _overhead(*by_size[at]))]
         if ends:
             yield f"{name}, against {layer}: {'; '.join(ends)}."
+
+
+def _may_share_a_path(mpi: Point, bare: Point) -> bool:
+    return mpi.path == bare.path or "unknown" in (mpi.path, bare.path)
 
 
 def _overhead(mpi: Point, bare: Point) -> str:

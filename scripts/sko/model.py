@@ -59,6 +59,7 @@ class Point:
     resolution: float = 0.0  # the last digit that a .sko printed
     conditions: tuple[str, str] = ("", "")  # how repetitions started; the buffer mode
     coarse_clock: bool = False
+    path: str = "unknown"  # the devices that carried its bytes
     refined: bool = False  # chosen by `autorefine`, so another launch may well lack it
     metrics: dict[str, float] = field(default_factory=dict)
     notes: str = ""  # what else the measurement says of it

@@ -112,6 +112,7 @@ class _Reader:
         point.probes = _probes(get("control") or {})
         point.conditions = (plain(get("sync") or ""), plain(get("buffer_mode") or ""))
         point.coarse_clock = bool(get("coarse_clock"))
+        point.path = plain(get("path") or "unknown")
         if not self.with_samples:
             return
         point.notes = _text(get("notes"))

@@ -65,6 +65,14 @@ def test_what_mpi_adds_is_said_only_where_the_intervals_part(found):
     assert "verbs:op=write: MPI adds 0.500 µs (+33.3%) to a round trip of 1 B." in found(layers())
 
 
+def test_another_network_is_not_what_mpi_adds(found):
+    text = found([point("Link_Pingpong", time, {"layer": layer}, 8, "Link_Pingpong", path=path)
+                  for layer, time, path in [("mpi", 12, "lo"), ("tcp", 10, "lo"),
+                                            ("shm", 1, "shm")]])
+    assert "Link_Pingpong, against tcp: MPI adds 2.000 µs" in text
+    assert "against shm" not in text and "Link_Pingpong, Link_Pingpong" not in text
+
+
 def test_a_node_with_slow_links_is_named(found):
     assert "Most links of cn03 are slow" in found(node_pairs(8, lambda a, b: 3 in (a, b)))
 
