@@ -180,3 +180,5 @@ def test_the_shipped_comparison_runs(skampi, drivers):
     run = skampi(ROOT / "params/async_udp.ski", "-D", "largest=1kb", "-D", "seconds=0.01").ok()
     assert {point["args"]["layer"].split(":")[0] for point in run.points
             if point["status"] != "skipped"} == set(drivers)
+    assert any(point["metrics"]["rank0_cpu_ns_per_byte"] > 0 for point in run.points
+               if point["args"]["layer"].endswith("wait=block"))
