@@ -32,6 +32,7 @@ static const struct setting {
 #ifdef OPEN_MPI
     { MEMORY | SOCKETS, "OMPI_MCA_pml", .value = "ob1" },
     { MEMORY, "OMPI_MCA_btl", .value = OMPI_MAJOR_VERSION < 5 ? "self,vader" : "self,sm" },
+    { MEMORY, "OMPI_MCA_osc", .value = "^ucx" },
     { SOCKETS, "OMPI_MCA_btl", .value = "self,tcp" },
     { SOCKETS, "OMPI_MCA_btl_tcp_if_include", THE_DEVICE, "OMPI_MCA_btl_tcp_if_exclude" },
     { SOCKETS, "OMPI_MCA_osc", .value = OMPI_MAJOR_VERSION < 5 ? "pt2pt" : "rdma" },

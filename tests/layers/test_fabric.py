@@ -15,13 +15,15 @@ def paths(run):
 
 @once_per_mpi
 @pytest.mark.parametrize("fabric, path", [("shm", "shm"), ("tcp:lo", "lo")])
-def test_any_file_runs_over_the_fabric(skampi, fabric, path):
+def test_any_file_runs_over_the_fabric(skampi, build, fabric, path):
     run = skampi(PINGPONG + block('measure comm(2) : Link_Stream("mpi", 1000, 2)')
                  + block('measure comm(2) : Put_latency(1000, "allocated", "flush")')
                  + block("measure comm(1) : Barrier()"), "--fabric", fabric, "--validate", env=FREE)
     assert paths(run) == [path, path, path, "unknown"] and len(run.rows) == 4
     assert run.records[0]["fabric"] == fabric and "warning" not in run.stderr
     assert len(run.records[0]["hosts"]) == 1
+    if build.is_open_mpi:  # or its windows could take UCX, which the probe would not see
+        assert run.records[0]["mpi"]["settings"]["OMPI_MCA_osc"] in ("^ucx", "pt2pt", "rdma")
 
 
 @under_one_mpi
