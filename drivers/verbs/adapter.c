@@ -24,6 +24,15 @@ static int port_merit(struct ibv_context *context, int port)
     return state.link_layer == IBV_LINK_LAYER_ETHERNET ? 1 : 2;
 }
 
+/* By its name, or by that of its adapter. */
+static bool is_wanted(const struct link *link, struct ibv_device *device, int port)
+{
+    const char *wanted = link_text(link, "device"), *adapter = ibv_get_device_name(device);
+    char name[IBV_SYSFS_NAME_MAX + 16];
+    snprintf(name, sizeof name, "%s:%d", adapter, port);
+    return !*wanted || strcmp(wanted, adapter) == 0 || strcmp(wanted, name) == 0;
+}
+
 /* Keeps the device open if one of its ports is better than the best so far. */
 static void consider_device(struct link *link, struct ibv_device *device, int *best)
 {
@@ -31,9 +40,8 @@ static void consider_device(struct link *link, struct ibv_device *device, int *b
     struct ibv_context *context = ibv_open_device(device);
     struct ibv_device_attr limits;
     int ports = context && ibv_query_device(context, &limits) == 0 ? limits.phys_port_cnt : 0;
-    int64_t wanted = link_number(link, "port");
     for (int port = 1; port <= ports; port++) {
-        int merit = wanted < 0 || wanted == port ? port_merit(context, port) : 0;
+        int merit = is_wanted(link, device, port) ? port_merit(context, port) : 0;
         if (merit <= *best)
             continue;
         if (a->context && a->context != context)
@@ -49,19 +57,18 @@ static void consider_device(struct link *link, struct ibv_device *device, int *b
 
 static int choose_port(struct link *link)
 {
-    const char *name = link_text(link, "dev"), *port = link_text(link, "port");
+    const char *name = link_text(link, "device");
     struct ibv_device **devices = ibv_get_device_list(NULL);
     int best = 0;
     for (struct ibv_device **device = devices; device && *device; device++)
-        if ((*device)->transport_type == IBV_TRANSPORT_IB &&
-            (!*name || strcmp(name, ibv_get_device_name(*device)) == 0))
+        if ((*device)->transport_type == IBV_TRANSPORT_IB)
             consider_device(link, *device, &best);
     if (devices)
         ibv_free_device_list(devices);
     if (best)
         return 0;
-    return link_lack(link, "this host has no active InfiniBand or RoCE port%s%s%s%s",
-                     *port ? " " : "", port, *name ? " on " : "", name);
+    return link_lack(link, "this host has no active InfiniBand or RoCE port%s%s",
+                     *name ? " called " : "", name);
 }
 
 /* From sysfs, since ibv_query_gid_ex is too young for many clusters. */

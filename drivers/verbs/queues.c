@@ -63,7 +63,7 @@ static int advance(struct link *link, struct ibv_qp *queue, enum ibv_qp_state st
     if (!cause)
         return 0;
     adapter_refused(link, "bring up a queue pair", cause);
-    return link_hint(link, "choose a port and an address that reach the peer: dev=, port=, gid=");
+    return link_hint(link, "choose a port and an address that reach the peer: device=, gid=");
 }
 
 int queue_route(struct link *link, int slot, const struct port_address *peer,
@@ -82,7 +82,7 @@ int queue_route(struct link *link, int slot, const struct port_address *peer,
     };
     if (peer->is_roce == a->address.is_roce)
         return 0;
-    return link_lack(link, "of ranks %d and %d one has InfiniBand and one RoCE; name a dev",
+    return link_lack(link, "of ranks %d and %d one has InfiniBand and one RoCE; name a device",
                      link->rank, link->peers[slot].rank);
 }
 

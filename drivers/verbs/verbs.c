@@ -48,8 +48,7 @@ static int verbs_poll(struct link *link, bool may_block)
 static const struct layer_option options[] = {
     { "op", "send", "RC send, RDMA write, RDMA read, or unreliable datagrams",
       .choices = "send|write|read|ud" },
-    { "dev", "", .doc = "the adapter, as in mlx5_0; else the first with an active port" },
-    { "port", "", "of the adapter; else the first active one", .low = 1, .high = 255 },
+    { "device", "", .doc = "an adapter or a port, as in mlx5_0:1; else the first active port" },
     { "gid", "", "index of the GID; else the LID, or on RoCE the best entry", .high = 255 },
     { "sl", "0", "service level", .high = 15 },
     { "tclass", "0", "traffic class, where a GID is used", .high = 255 },

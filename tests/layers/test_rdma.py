@@ -47,13 +47,14 @@ def calls(name, *measures):
     return block("\n".join(f"measure MPI_COMM_WORLD : {call}" for call in measures), name)
 
 
-TUNED = "verbs:dev=rxe0,port=1,gid=0,inline=4096,signal=1,eager=512"
+TUNED = "verbs:device=rxe0:1,gid=0,inline=4096,signal=1,eager=512"
 WITHOUT_WRITES = conformance(
     [SEND, READ, UD, "rsocket"], "70kb",
     calls("plain", *(f'Link_Stream("{SEND}", {size}, 64)' for size in (220, 221, 5000)))
     + calls("tuned", f'Link_Stream("{TUNED}", 221, 64)')
     + calls("lacking", *(f'Link_Barrier("{layer}")' for layer in [
-        "verbs:dev=mlx5_9", "verbs:port=2", "verbs:gid=9", "rsocket:if=lo"])))
+        "verbs:device=mlx5_9", "verbs:device=rxe0:2", "verbs:device=rxe0,gid=9",
+        "rsocket:if=lo"])))
 ONLY_WRITES = conformance([WRITE], "1mb")
 
 
@@ -86,7 +87,7 @@ def test_sends_are_inline_signalled_and_granted_as_asked(in_guest):
 
 @guest.jobs(others=WITHOUT_WRITES)
 def test_what_the_host_lacks_is_skipped_by_name(in_guest):
-    endings = ["port on mlx5_9", "port 2", "has no GID 9", "lo belongs to no RDMA device"]
+    endings = ["called mlx5_9", "called rxe0:2", "has no GID 9", "lo belongs to no RDMA device"]
     for point, ending in zip(points_of(in_guest, "lacking"), endings, strict=True):
         assert point["status"] == "skipped" and point["reason"].endswith(ending)
 
