@@ -67,6 +67,8 @@ def dips(points: Sequence[Point]) -> list[tuple[Point, Point]]:
 
 def fits(points: Sequence[Point]) -> list[Fit]:
     """time = latency + size / bandwidth, for each stretch between jumps where that holds."""
+    if any(point.function == "Link_Segments" for point in points):
+        return []  # its size is one segment's, and its time that of all
     starts = [0, *(i + 1 for i in jumps(points)), len(points)]
     return [fit for start, end in zip(starts, starts[1:])
             for fit in _straight_stretches(points[start:end]) if fit.latency or fit.bandwidth]

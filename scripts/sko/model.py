@@ -78,7 +78,7 @@ class Point:
     def round_trip(self) -> bool:
         name = (self.function or self.block.name).lower()
         # Despite its name, Pingpong_Sendrecv times one exchange in both directions at once.
-        return "pingpong" in name and "sendrecv" not in name
+        return ("pingpong" in name and "sendrecv" not in name) or name.startswith("link_segments")
 
     @property
     def band(self) -> Optional[Interval]:

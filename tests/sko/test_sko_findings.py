@@ -20,6 +20,11 @@ def test_a_switch_is_found_and_each_side_of_it_fitted(found):
     assert "8 KiB to 4 MiB 6.000 6.000 to 6.000 4000 4000 to 4000" in text
 
 
+def test_segments_are_round_trips_and_fitted_only_where_the_size_is_their_sum(found):
+    assert "1.000 1.000 to 1.000 2000 2000" in found(sweep(function="Link_Segments_alternating"))
+    assert "bandwidth" not in found(sweep(function="Link_Segments"))
+
+
 def test_a_fine_sweep_shows_a_smaller_switch(found):
     lines = sweep(time=lambda size: size / 30 + 330 * (size >= 2**16),
                   sizes=range(2**15, 2**17, 2**10))
