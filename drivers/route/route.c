@@ -59,6 +59,8 @@ static const struct layer_counter counters[] = {
     [RELAYED_BYTES] = { .name = "route_relayed_bytes" },
     [FRAGMENTS] = { .name = "route_fragments" },
     [CROSSING_BYTES] = { .name = "route_crossing_bytes" },
+    { "route_crossing_bytes_per_operation", .is_ratio = true, .of = CROSSING_BYTES,
+      .per = LINK_OPERATIONS },
     { 0 },
 };
 

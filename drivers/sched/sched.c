@@ -114,12 +114,14 @@ static const struct layer_option options[] = {
     { 0 }
 };
 
-static const struct layer_counter counters[] = { [PACKETS] = { .name = "sched_packets" },
-                                                 [REQUESTS] = { .name = "sched_requests" },
-                                                 [OVERTAKES] = { .name = "sched_overtakes" },
-                                                 { "sched_requests_per_packet", .is_ratio = true,
-                                                   .of = REQUESTS, .per = PACKETS },
-                                                 { 0 } };
+static const struct layer_counter counters[] = {
+    [PACKETS] = { .name = "sched_packets" },
+    [REQUESTS] = { .name = "sched_requests" },
+    [OVERTAKES] = { .name = "sched_overtakes" },
+    { "sched_requests_per_packet", .is_ratio = true, .of = REQUESTS, .per = PACKETS },
+    { "sched_packets_per_operation", .is_ratio = true, .of = PACKETS, .per = LINK_OPERATIONS },
+    { 0 },
+};
 
 DRIVER(sched, .doc = "Queues requests, and packs them for its rails, as in sched(tcp+tcp:if=eth1).",
        .options = options, .counters = counters, .min_inner = 1, .max_inner = MAX_RAILS,

@@ -70,6 +70,8 @@ static double repeat_once(struct sampler *sampler, bool is_last)
     watchdog_doing(IN_OPERATION);
     double seconds = sampler->run(&point->trial);
     watchdog_progress(AFTER_OPERATION);
+    if (point->trial.link)
+        layer_count_operations(point->trial.batch);
     if (point->trial.link && (is_last || rewritten || point->starter.mode != SYNC_NONE))
         layer_settle(point);
     starter_keep_quiet(&point->starter, seconds);

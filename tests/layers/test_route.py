@@ -151,7 +151,7 @@ def test_files_see_the_clusters_and_collectives_cross_each_link_once(skampi):
     for rank in range(6):
         routed = f"{rank % 3} 3 2 {rank // 3} {rank // 3} 6"
         assert run.printed(rank) == [routed, routed, f"0 1 6 {rank} {int(rank == 0)} 6"]
-    crossings = [point["metrics"]["route_crossing_bytes"] / 1000 / operations(point)
+    crossings = [point["metrics"]["route_crossing_bytes_per_operation"] / 1000
                  for point in run.points]
     assert crossings[:2] == [2, 4] and crossings[2] > 2 and crossings[3] > 4
     assert crossings[4:] == [0, 0, 0]

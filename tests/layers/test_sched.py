@@ -98,6 +98,8 @@ def test_segments_share_packets_as_far_as_they_fit(skampi):
     assert [point["metrics"].get("sched_requests_per_packet") for point in run.points] == [
         1, 1, 16, 2, 4, 2, None, None]
     assert [point["bytes"] for point in run.points[:2]] == [64, 2 * (64 + 256 * 1024)]
+    assert [point["metrics"]["sched_packets_per_operation"] for point in run.points[:6]] == [
+        32, 16, 2, 8, 8, 8]
     first = run.points[0]
     assert first["metrics"]["sched_packets"] >= 32 * first["batch"] * len(first["samples_us"])
 

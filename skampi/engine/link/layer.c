@@ -13,6 +13,7 @@ static struct stack stack;
 static struct end *current;
 static uint64_t current_peers; /* their hash */
 static int *members;           /* the point's world ranks */
+static int64_t operations;     /* since the counts were reset */
 
 int layer_argument(const struct measurement *measurement)
 {
@@ -157,6 +158,12 @@ static void reset_counts(struct end *end)
 void layer_reset_counts(void)
 {
     reset_counts(current);
+    operations = 0;
+}
+
+void layer_count_operations(int64_t count)
+{
+    operations += count;
 }
 
 /* Several links of one driver, such as rails, make one tally. */
@@ -185,10 +192,11 @@ static void report_tally(struct trial *t, struct tally *tally)
                  world.sum_of_int64, t->comm);
     for (int i = 0; i < LINK_COUNTERS && tally->counters[i].name; i++) {
         const struct layer_counter *row = &tally->counters[i];
+        int64_t per = row->per == LINK_OPERATIONS ? operations : counts[row->per];
         if (!row->is_ratio)
             trial_metric(t, row->name, (double)counts[i]);
-        else if (counts[row->per])
-            trial_metric(t, row->name, (double)counts[row->of] / (double)counts[row->per]);
+        else if (per)
+            trial_metric(t, row->name, (double)counts[row->of] / (double)per);
     }
 }
 

@@ -28,6 +28,7 @@ void layer_attach(struct point *point);
 /* Collective. Comes between the use of the link and any wait inside MPI. */
 void layer_settle(struct point *point);
 void layer_reset_counts(void);
+void layer_count_operations(int64_t count);
 /* Collective. Adds the counts and notes to the point, and takes the regions back. */
 void layer_detach(struct point *point);
 

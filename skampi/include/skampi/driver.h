@@ -22,6 +22,7 @@ struct layer_counter {
     bool is_ratio; /* not counted, but worked out as counter `of` over counter `per` */
     int of, per;
 };
+enum { LINK_OPERATIONS = -1 }; /* as `per`: how often the point's samples ran the operation */
 
 struct driver {
     const char *name, *doc;
