@@ -67,9 +67,10 @@ static double time_segments(struct trial *t)
         if (t->rank == 1)
             send_all(t, s);
     }
-    double seconds = trial_stop(t);
+    /* Rank 1 reads no clock: a layer that only queues has not sent its last answer yet. */
+    double seconds = t->rank == 0 ? trial_stop(t) : NO_TIME;
     await_sends(t, s->sends, s->count);
-    return t->rank == 0 ? seconds : NO_TIME;
+    return seconds;
 }
 
 static void verify_segments(struct trial *t)
