@@ -117,7 +117,7 @@ def test_the_shipped_file_finds_its_topology_wherever_it_is_installed(skampi, bu
                         ranks=ranks, cwd=skampi.folder)
     run = read_run(done, skampi.folder / "out.sko").ok()
     assert len({point["block"] for point in run.points if point["status"] != "skipped"}) == (
-        8 if ranks > 2 else 7)
+        5 if ranks > 2 else 4)
     relayed = [point["metrics"]["route_relayed_bytes"] for point in run.points
-               if point["block"] == "Ping-pong from end to end, pipelined"]
+               if point["block"] == "Ping-pong from end to end"]
     assert relayed and all(bool(count) == (ranks > 2) for count in relayed)
