@@ -52,6 +52,20 @@ def test_ends_conform_alone_and_stacked(skampi):
     assert trips["route:file=direct"]["metrics"]["route_relayed_bytes"] == 0
 
 
+@once_per_mpi
+@pytest.mark.parametrize("wire", ["udp", "udp-async", "ucx", "ofi"])
+def test_other_wires_serve_as_networks_and_rails(skampi, wire):
+    """Each is closed with receives still posted, and then opened again."""
+    layers.skip_unless_built(skampi, wire)
+    (skampi.folder / "wires").write_text(
+        f"cluster a 0-1 over {wire}\ngateways 1\n"
+        f"cluster b 1-2 over sched:strategy=split({wire}+{wire})")
+    names = ["route:file=wires", "route:file=wires,forward=store"]
+    run = skampi(ONCE + layers.over(names, ["Conform_random(layer, 300kb, 1)"], "comm2(0, 2)"),
+                 "--validate", *layers.plugin(skampi.build), ranks=3).ok()
+    assert [point["metrics"]["route_relayed_bytes"] > 0 for point in run.points] == [True] * 2
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("comm", [ENDS, "MPI_COMM_WORLD"])
 @pytest.mark.parametrize("layer", ALONE + STACKED + OTHERS)

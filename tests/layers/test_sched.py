@@ -106,16 +106,18 @@ def test_segments_share_packets_as_far_as_they_fit(skampi):
 
 @under_one_plain_build
 def test_split_shares_by_the_speeds_of_shaped_rails(skampi):
+    """The rails are so slow that a busy machine still fills them."""
     layer = "sched:strategy=split(tcp:if=eth0+tcp:if=eth1)"
     program = BRIEF + layers.over([layer], ["Link_Stream_bidirectional(layer, 4mb, 1)"])
     counters = [f"/sys/class/net/{name}/statistics/tx_bytes" for name in ("eth0", "eth1")]
-    run = skampi.on_hosts(program, "--validate", bed=["--rail", "500mbit"],
+    run = skampi.on_hosts(program, "--validate", bed=["--rate", "200mbit", "--rail", "100mbit"],
                           after=f"on h2 cat {' '.join(counters)}").ok()
     fast, slow = map(int, run.stdout.split()[-2:])  # h2 sends no samples
-    assert slow > 3 << 20 and 1.5 < fast / slow < 2.7
     assert run.points[0]["path"] == "eth0+eth1"
     speeds = re.findall(r"([\d.]+) MB/s", run.points[0]["notes"]["sched_rails_between_hosts"])
-    assert float(speeds[0]) < 135 and float(speeds[1]) < 67.5
+    first, second = map(float, speeds)
+    assert 25 / 2 < first < 27 and 12.5 / 2 < second < 13.5
+    assert slow > 2 << 20 and fast / slow == pytest.approx(first / second, rel=0.15)
 
 
 @under_one_mpi
