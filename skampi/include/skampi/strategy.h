@@ -1,6 +1,7 @@
 /* strategy.h: adding a strategy to the layer "sched". examples/shortest_first.c is a whole one.
  * A strategy only chooses; sched moves the bytes, and refuses a choice that would break the order
- * within a flow. Both hooks run inside the timed region, and see one peer at a time. */
+ * within a flow. Both hooks run inside the timed region, and see one peer at a time.
+ * These structs may grow at their ends, so use sched's own and make or copy none but a strategy. */
 #pragma once
 #include <skampi/module.h>
 
@@ -20,8 +21,8 @@ enum { MAX_RAILS = 8 };
 
 /* One rail, towards this peer. */
 struct rail {
-    double latency,
-        speed;      /* seconds, and bytes a second; both 0 unless the strategy is `sampled` */
+    double latency; /* seconds; 0 unless the strategy is `sampled` and there are several rails */
+    double speed;   /* bytes a second; likewise */
     size_t backlog; /* bytes of its pieces that are announced, and not sent yet */
 };
 
@@ -39,8 +40,7 @@ SKAMPI_API bool packet_add(struct packet *packet, struct request *request);
 
 struct strategy {
     const char *name, *doc;
-    /* Calls packet_add. It may leave the packet empty, though not on every rail when all are idle.
-     */
+    /* Calls packet_add. It may leave the packet empty, but not on every rail when all are idle. */
     void (*pack)(struct packet *packet);
     /* Optional: deals a large message's bytes to the rails, whose `shares` are 0 at first. Without
      * it, the rail with the least backlog gets all. */

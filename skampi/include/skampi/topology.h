@@ -6,6 +6,7 @@
 
 enum { MAX_CLUSTERS = 64 };
 
+/* Passed by value and in arrays, so it never grows: a new fact gets a function of its own. */
 struct place {
     int cluster, cluster_count; /* clusters count from 0 */
     bool is_gateway;
