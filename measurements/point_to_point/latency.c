@@ -66,7 +66,9 @@ static void make_requests(struct trial *t)
 {
     struct persistent *p = t->state;
     large_count bytes = ((const struct size_args *)t->args)->bytes;
-    int peer = p->pair.active ? p->pair.peer : MPI_PROC_NULL;
+    int peer = p->pair.peer;
+    if (!p->pair.active) /* in MPICH 4.0, requests to MPI_PROC_NULL hang a later persistent call */
+        return;
     LARGE(t, MPI_Send_init, t->send, bytes, MPI_BYTE, peer, DATA_TAG, t->comm, &p->send);
     LARGE(t, MPI_Recv_init, t->recv, bytes, MPI_BYTE, peer, DATA_TAG, t->comm, &p->recv);
 }
@@ -74,6 +76,8 @@ static void make_requests(struct trial *t)
 static void free_requests(struct trial *t)
 {
     struct persistent *p = t->state;
+    if (!p->pair.active)
+        return;
     MPI_Request_free(&p->send);
     MPI_Request_free(&p->recv);
 }

@@ -116,3 +116,7 @@ def test_every_repetition_is_checked_but_only_when_asked(skampi):
     options = {"faults": ["flip_bit"], "env": {"FAULT_CALL": 150}}
     assert skampi(program, "--validate", **options).returncode == 20
     assert not skampi(program, **options).ok().points[0]["validated"]
+
+
+def test_idle_rank_of_a_persistent_pingpong_spoils_no_later_request(skampi):
+    run_all(skampi, ["Pingpong_persistent(8)", "Bcast_persistent(1, MPI_INT, 0)"], 3)
