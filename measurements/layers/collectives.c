@@ -3,16 +3,6 @@
 
 enum { MAX_ROUNDS = 32 };
 
-struct team whole_team(const struct trial *t)
-{
-    return (struct team){ .size = t->size, .place = t->rank };
-}
-
-static int member(struct team team, int place)
-{
-    return team.ranks ? team.ranks[place] : place;
-}
-
 /* All of these algorithms but the last talk over distances that are powers of two. */
 static bool talks_over_powers_of_two(int a, int b, int size)
 {
@@ -41,28 +31,27 @@ MEASUREMENT(Link_Barrier, .doc = "A barrier by dissemination, over a layer.",
             .params = (const struct param[]){ LAYER_PARAM, PARAM_END }, .run = time_barrier,
             .talks = talks_over_powers_of_two);
 
-void team_broadcast(struct trial *t, struct team team, char *data, int64_t bytes)
+static void broadcast(struct trial *t, char *data, int64_t bytes)
 {
     struct transfer sends[MAX_ROUNDS], receive;
     int count = 0;
     int64_t span = 1;
-    while (span < team.size && !(team.place & span))
+    while (span < t->size && !(t->rank & span))
         span *= 2;
-    if (team.place) {
-        receive_from(t, &receive, member(team, (int)(team.place - span)), DATA_FLOW, data, bytes);
+    if (t->rank) {
+        receive_from(t, &receive, (int)(t->rank - span), DATA_FLOW, data, bytes);
         await_receives(t, &receive, 1);
     }
     while (span /= 2)
-        if (team.place + span < team.size)
-            send_to(t, &sends[count++], member(team, (int)(team.place + span)), DATA_FLOW, data,
-                    bytes);
+        if (t->rank + span < t->size)
+            send_to(t, &sends[count++], (int)(t->rank + span), DATA_FLOW, data, bytes);
     await_sends(t, sends, count);
 }
 
 static double time_broadcast(struct trial *t)
 {
     trial_start(t);
-    team_broadcast(t, whole_team(t), t->rank == 0 ? t->send : t->recv, t->bytes);
+    broadcast(t, t->rank == 0 ? t->send : t->recv, t->bytes);
     return trial_stop(t);
 }
 
@@ -99,27 +88,28 @@ void swap_with(struct trial *t, int rank, const char *out, char *in, int64_t byt
     await_sends(t, &send, out != NULL);
 }
 
-void team_allreduce(struct trial *t, struct team team, char *sum, char *scratch, int64_t bytes)
+/* Every rank's `sum` begins as its own share. */
+static void allreduce(struct trial *t, char *sum, char *scratch, int64_t bytes)
 {
     int core = 1; /* the others each hand their share to one of these */
-    while (core <= team.size / 2)
+    while (core <= t->size / 2)
         core *= 2;
-    if (team.place >= core) {
-        swap_with(t, member(team, team.place - core), sum, NULL, bytes);
-        swap_with(t, member(team, team.place - core), NULL, sum, bytes);
+    if (t->rank >= core) {
+        swap_with(t, t->rank - core, sum, NULL, bytes);
+        swap_with(t, t->rank - core, NULL, sum, bytes);
         return;
     }
-    bool stands_in = team.place + core < team.size;
+    bool stands_in = t->rank + core < t->size;
     if (stands_in) {
-        swap_with(t, member(team, team.place + core), NULL, scratch, bytes);
+        swap_with(t, t->rank + core, NULL, scratch, bytes);
         add_bytes(sum, scratch, bytes);
     }
     for (int span = 1; span < core; span *= 2) {
-        swap_with(t, member(team, team.place ^ span), sum, scratch, bytes);
+        swap_with(t, t->rank ^ span, sum, scratch, bytes);
         add_bytes(sum, scratch, bytes);
     }
     if (stands_in)
-        swap_with(t, member(team, team.place + core), sum, NULL, bytes);
+        swap_with(t, t->rank + core, sum, NULL, bytes);
 }
 
 void plan_sum(struct trial *t)
@@ -131,7 +121,7 @@ static double time_allreduce(struct trial *t)
 {
     trial_start(t);
     memcpy(t->recv, t->send, t->bytes);
-    team_allreduce(t, whole_team(t), t->recv, t->recv + t->bytes, t->bytes);
+    allreduce(t, t->recv, t->recv + t->bytes, t->bytes);
     return trial_stop(t);
 }
 

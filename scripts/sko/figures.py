@@ -131,6 +131,12 @@ def _time(point: Point) -> tuple[float, float, float]:
     return (point.time, *(point.band or (point.time, point.time)))
 
 
+def _is_worth_a_picture(point: Point, metric: str) -> bool:
+    """A layer's bare totals grow with the number of samples, and many of its shares stay 0."""
+    has_unit = "_per_" in metric or metric.endswith(("_us", "_MBps", "_percent", "_share"))
+    return not point.function.startswith("Link_") or (has_unit and point.metrics[metric] != 0)
+
+
 def _metrics(points: list[Point]) -> list[tuple[str, str, Measure]]:
     def measure_of(name: str) -> Measure:
         def measure(point: Point) -> Optional[tuple[float, float, float]]:
@@ -142,7 +148,8 @@ def _metrics(points: list[Point]) -> list[tuple[str, str, Measure]]:
             return value, value, value
         return measure
 
-    names = dict.fromkeys(name for point in points for name in point.metrics)
+    names = dict.fromkeys(name for point in points for name in point.metrics
+                          if _is_worth_a_picture(point, name))
     return [("bandwidth" if name.endswith("_MBps") else "metric", wording.metric(name),
              measure_of(name)) for name in names if name != "one_way_us"]
 

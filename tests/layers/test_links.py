@@ -187,3 +187,12 @@ def test_make_leaves_out_or_insists(tmp_path):
     assert "-shared" not in plan("CPPFLAGS=-nostdinc").stdout
     insisting = plan("CPPFLAGS=-nostdinc", "WITH_VERBS=1")
     assert insisting.returncode != 0 and "install libibverbs-dev" in insisting.stderr
+
+
+@under_one_plain_build
+def test_report_draws_a_layers_rates_but_not_its_totals(skampi, build):
+    skampi(BRIEF + block('for n in [8, 64] do measure comm(2) : Link_Stream("udp", n, 2) od')).ok()
+    done = run_bounded([build.folder / "bin/sko", "plot", "out.jsonl", "-o", "out.svg"],
+                       cwd=skampi.folder)
+    pictures = "".join(path.read_text() for path in skampi.folder.glob("*.svg")).lower()
+    assert done.returncode == 0 and "cpu" in pictures and "datagrams" not in pictures

@@ -1,4 +1,6 @@
 """A build's layer, and a folder for each rank to run programs on."""
+import os
+
 from launching import run_bounded
 
 
@@ -22,9 +24,11 @@ class Layer:
         self.core_objects = sorted(build.folder.glob("localdisk/*.o"))
 
     def program(self, name):
+        # The linker ignores LD_RUN_PATH, which may lead to MPI, once it is given a path.
+        run_path = ":".join([str(self.library.parent), *filter(None, [os.getenv("LD_RUN_PATH")])])
         libraries = {
             "localdisk_core": self.core_objects,
-            "localdisk_linked": [self.library, f"-Wl,-rpath,{self.library.parent}"],
+            "localdisk_linked": [self.library, f"-Wl,-rpath,{run_path}"],
         }
         return self.build.compile(f"tests/localdisk/{name}.c", *self.flags, "-O0", "-pthread",
                                   *libraries.get(name, []), shared=False)
