@@ -9,6 +9,12 @@
 
 enum { COMPLETIONS_PER_POLL = 16 };
 
+/* A message of the provider's largest size or more goes in pieces, one after the other, until a
+ * short one. Those of several messages may mingle, so the later pieces' tags carry the message's
+ * number within its flow, which both ends count. */
+#define CONTINUES (UINT64_C(1) << 39)
+#define NUMBER_UNIT (UINT64_C(1) << 40)
+
 /* Not part of the transfer, since a provider may use its context until the endpoint has closed. */
 struct operation {
     struct fi_context2 context; /* first, so that each converts to the other */
@@ -28,6 +34,7 @@ struct ofi {
     size_t send_room, receive_room; /* operations; not every provider says FI_EAGAIN beyond them */
     struct peer {
         fi_addr_t address;
+        uint16_t *numbers[2];                  /* of the next receive and send, by flow */
         struct transfer_queue sends, receives; /* for which the provider has had no room yet */
     } * peers;
     size_t held_back; /* in all those queues */
@@ -77,8 +84,10 @@ static int ofi_open(struct link *link)
     o->info = choose_provider(link, spans);
     if (!o->info || make_endpoint(link))
         return -1;
+    o->largest = link_number(link, "piece");
+    if (o->largest > o->info->ep_attr->max_msg_size)
+        o->largest = o->info->ep_attr->max_msg_size;
     o->inject_size = o->info->tx_attr->inject_size;
-    o->largest = o->info->ep_attr->max_msg_size;
     o->send_room = o->info->tx_attr->size;
     o->receive_room = o->info->rx_attr->size;
     struct offer offer = { 0 };
@@ -101,6 +110,8 @@ static int enter_addresses(struct link *link)
     for (int slot = 0; slot < link->peer_count; slot++) {
         const struct offer *offer = link->peers[slot].offer;
         const char *provider = o->info->fabric_attr->prov_name;
+        for (int sending = 0; sending < 2; sending++)
+            o->peers[slot].numbers[sending] = link_alloc(link, LINK_FLOWS, sizeof(uint16_t));
         if (strcmp(offer->provider, provider) != 0)
             return link_lack(link, "rank %d chose %s and rank %d chose %s; name one with provider=",
                              link->rank, provider, link->peers[slot].rank, offer->provider);
@@ -161,6 +172,11 @@ static void ofi_unpin(struct link *link, void *memory)
     release(pins_take(&((struct ofi *)link->state)->pins, memory));
 }
 
+static uint64_t *number_of(struct transfer *transfer)
+{
+    return &transfer->own.words[0];
+}
+
 /* The operation stays a spare one until the provider has taken it. */
 static ssize_t start_operation(struct link *link, struct transfer *transfer, bool sending)
 {
@@ -172,14 +188,17 @@ static ssize_t start_operation(struct link *link, struct transfer *transfer, boo
         o->spare = link_alloc(link, 1, sizeof *o->spare);
     struct fid_mr *region = pins_find(&o->pins, transfer);
     void *descriptor = region ? fi_mr_desc(region) : NULL;
-    size_t size = transfer->size < o->largest ? transfer->size : o->largest;
+    size_t left = transfer->size - transfer->moved, size = left < o->largest ? left : o->largest;
+    char *data = (char *)transfer->data + transfer->moved;
+    uint64_t tag = tag_of(sending ? link->rank : transfer->peer, transfer->flow);
+    if (transfer->moved)
+        tag |= CONTINUES | *number_of(transfer) * NUMBER_UNIT;
     o->spare->transfer = transfer;
     o->spare->is_send = sending;
-    ssize_t code = sending ? fi_tsend(o->endpoint, transfer->data, size, descriptor,
-                                      o->peers[transfer->slot].address,
-                                      tag_of(link->rank, transfer->flow), o->spare)
-                           : fi_trecv(o->endpoint, transfer->data, size, descriptor, FI_ADDR_UNSPEC,
-                                      tag_of(transfer->peer, transfer->flow), 0, o->spare);
+    ssize_t code =
+        sending ? fi_tsend(o->endpoint, data, size, descriptor, o->peers[transfer->slot].address,
+                           tag, o->spare)
+                : fi_trecv(o->endpoint, data, size, descriptor, FI_ADDR_UNSPEC, tag, 0, o->spare);
     if (code)
         return code;
     o->spare = o->spare->next_spare;
@@ -192,7 +211,7 @@ static int try_to_post(struct link *link, struct transfer *transfer, bool sendin
 {
     struct ofi *o = link->state;
     ssize_t code;
-    if (sending && transfer->size <= o->inject_size) {
+    if (sending && transfer->size <= o->inject_size && transfer->size < o->largest) {
         code = fi_tinject(o->endpoint, transfer->data, transfer->size,
                           o->peers[transfer->slot].address, tag_of(link->rank, transfer->flow));
         transfer->done = code == 0;
@@ -205,23 +224,26 @@ static int try_to_post(struct link *link, struct transfer *transfer, bool sendin
     return check(link, sending ? "send" : "receive", code) ? -1 : 1;
 }
 
+static void hold_back(struct ofi *o, struct transfer_queue *queue, struct transfer *transfer)
+{
+    transfer_push(queue, transfer);
+    o->held_back++;
+}
+
 static int post(struct link *link, struct transfer_queue *queue, struct transfer *transfer,
                 bool sending)
 {
+    struct peer *peer = &((struct ofi *)link->state)->peers[transfer->slot];
+    *number_of(transfer) = peer->numbers[sending][transfer->flow]++;
     int taken = queue->first ? 0 : try_to_post(link, transfer, sending);
-    if (taken == 0) {
-        transfer_push(queue, transfer);
-        ((struct ofi *)link->state)->held_back++;
-    }
+    if (taken == 0)
+        hold_back(link->state, queue, transfer);
     return taken < 0 ? -1 : 0;
 }
 
 static int ofi_post_send(struct link *link, struct transfer *send)
 {
     struct ofi *o = link->state;
-    if (send->size > o->largest)
-        return link_fail(link, "a message of %zu bytes is beyond the %zu of libfabric's %s",
-                         send->size, o->largest, o->info->fabric_attr->prov_name);
     return post(link, &o->peers[send->slot].sends, send, true);
 }
 
@@ -266,16 +288,25 @@ static int complete(struct link *link, const struct fi_cq_tagged_entry *completi
     struct ofi *o = link->state;
     struct operation *operation = completion->op_context;
     struct transfer *transfer = operation->transfer;
-    ++*(operation->is_send ? &o->send_room : &o->receive_room);
-    if (!operation->is_send)
-        transfer->received = completion->len;
-    if (transfer->received > transfer->size)
-        return fail_for_room(link, transfer);
-    transfer->done = true;
+    bool sending = operation->is_send;
+    ++*(sending ? &o->send_room : &o->receive_room);
     operation->next_spare = o->spare;
     o->spare = operation;
     link_moved(link);
-    return 0;
+    size_t left = transfer->size - transfer->moved;
+    size_t piece = !sending ? completion->len : left < o->largest ? left : o->largest;
+    if (piece > left)
+        return fail_for_room(link, transfer);
+    transfer->received = transfer->moved += piece;
+    transfer->done = piece < o->largest;
+    if (transfer->done)
+        return 0;
+    /* The next piece goes ahead of what is held back, which may be waiting for it. */
+    struct peer *peer = &o->peers[transfer->slot];
+    int taken = try_to_post(link, transfer, sending);
+    if (taken == 0)
+        hold_back(o, sending ? &peer->sends : &peer->receives, transfer);
+    return taken < 0 ? -1 : 0;
 }
 
 static int ofi_poll(struct link *link, bool may_block)
@@ -302,6 +333,8 @@ static const struct layer_option options[] = {
     { "provider", "", .doc = "as fi_info -l lists them: shm, tcp, verbs" },
     { "domain", "", .doc = "the provider's device, as in mlx5_0" },
     INTERFACE_OPTION,
+    { "piece", "1gb", "the most that goes at once, if the provider allows as much", .low = 1024,
+      .high = 1 << 30 },
     { 0 },
 };
 

@@ -151,3 +151,10 @@ def test_a_failing_peer_ends_the_run_on_soft_roce(in_guest, job):
 def test_a_failed_registration_names_the_limit(in_guest):
     assert in_guest.returncode == 22 and in_guest.stderr.count(": error: ") == 1
     assert "cannot register" in in_guest.stderr and "ulimit -l" in in_guest.stderr
+
+
+def test_messages_beyond_the_largest_go_in_pieces(skampi, build):
+    layers.skip_unless_built(skampi, "ofi")
+    names = ["ofi:piece=4kb", "ofi:provider=tcp,piece=16kb"]
+    run = skampi(layers.suite(names, "300kb", seeds=(1, 2)), "--validate", *layers.plugin(build))
+    layers.assert_conforms(run, names)
