@@ -141,7 +141,7 @@ static const char *implementation_of(MPI_File file, MPI_Info hints)
 
 static int transfer(struct io_file *file, const struct io_transfer *x, int64_t *moved)
 {
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5 /* it would call a null pointer */
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION <= 5 /* it would call a null pointer */
     if ((x->access & IO_REQUEST) &&
         strcmp(implementation_of(file->mpi, MPI_INFO_NULL), "romio") == 0)
         return io_explain(file->site, IO_UNSUPPORTED, "this MPI library lacks it in its ROMIO");

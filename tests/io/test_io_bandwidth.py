@@ -24,7 +24,7 @@ def test_every_combination_validates_or_says_why_not(each_io, every):
     for (_, backend, _, _, calls), point in zip(cases, run.points):
         if backend in ("posix", "direct") and calls != "independent":
             assert "no collective calls" in point["reason"]
-        elif point["status"] == "skipped":  # ROMIO in Open MPI 4 lacks the first
+        elif point["status"] == "skipped":  # Open MPI's ROMIO lacks the first
             assert re.search("MPI_File_i(read|write)_at_all|no O_DIRECT", point["reason"])
         else:
             assert (point["bytes"], point["notes"]["backend"]) == (2 * 28672, backend)

@@ -83,6 +83,8 @@ def test_bad_input_gets_one_message(one_build, statement, code, phrase):
     (ON_DISKS, {"SKAMPI_LOCALDISK_DIR": None}, "SKAMPI_LOCALDISK_DIR is not set"),
     (ON_DISKS, {}, "disk1: No such file or directory (on rank 1)")], ids=["home", "unset", "disk"])
 def test_missing_directory_is_named(one_build, place, env, phrase):
+    if "HOME" in env and "Open MPI v5" in one_build.skampi.build.library:
+        pytest.skip("Open MPI 5 does not start without a home")
     (one_build.skampi.folder / "disk1").rmdir()
     assert_fails(one_build.run(program([ONE_BLOCK], place=place), env=env), 22, phrase)
 
@@ -146,7 +148,8 @@ def on_hosts(files, text, script):
            f'{files.build.program} -i test.ski -o out.sko --threads --validate '
            f'{" ".join(files.options)}; }}\n')
     run = run_bounded([ROOT / "scripts/testbeds/hosts", "--hosts", "2", "bash", "-c", job + script],
-                      cwd=files.skampi.folder, env=files.build.environment(), timeout=130)
+                      cwd=files.skampi.folder, timeout=130,
+                      env=files.build.environment({"OMPI_MCA_btl": None}))
     if run.returncode == 77:
         pytest.skip("this machine cannot make namespaces")
     return run

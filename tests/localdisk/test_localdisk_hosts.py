@@ -14,7 +14,7 @@ def on_hosts(bed, layout, script):
            f'LD_PRELOAD={bed.layer.library} SKAMPI_LOCALDISK_DIR=/run/local '
            f'SKAMPI_LOCALDISK_LAYOUT={layout} {program} "$@"; }}\n')
     run = run_bounded([HOSTS, "--timeout", "60", "bash", "-ec", job + script], cwd=bed.work,
-                      env=bed.build.environment(bed.env), timeout=70)
+                      env=bed.build.environment({**bed.env, "OMPI_MCA_btl": None}), timeout=70)
     if run.returncode == 77:
         pytest.skip("this machine cannot make namespaces")
     assert run.returncode == 0, run.stdout + run.stderr
