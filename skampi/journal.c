@@ -153,7 +153,8 @@ void journal_point(struct journal *journal, const struct point_name *name,
 {
     sko_point(&journal->row, name, result, skampi_settings()->unit);
     record_point(&journal->record, name, result);
-    text_add(&journal->path, result->path ? result->path : "");
+    if (result->path)
+        text_add(&journal->path, result->path);
     journal->row_status = (char)('0' + result->status);
 }
 
