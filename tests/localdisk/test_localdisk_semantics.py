@@ -130,11 +130,15 @@ def test_discarding_removes_every_piece(one_bed, layout):
     assert one_bed.stored() == []
 
 
+def mpi_library_of(program):
+    return re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)", output_of("ldd", program))
+
+
 @pytest.mark.skipif(not shutil.which("ior"), reason="ior is not on PATH")
 @pytest.mark.parametrize("options", [[], ["-c"], ["-F"]], ids=["independent", "collective", "own"])
 def test_ior_passes_its_write_and_read_checks(bed, layout, options):
     ior = shutil.which("ior")
-    if ("libmpich" in output_of("ldd", ior)) == bed.build.is_open_mpi or bed.build.sanitized:
+    if mpi_library_of(ior) != mpi_library_of(bed.build.program) or bed.build.sanitized:
         pytest.skip("ior was not built like this build")
     run = bed.run(ior, *"-a MPIIO -o localdisk:f -w -W -r -R -C -s 3".split(), *options)
     assert run.returncode == 0, run.stdout + run.stderr

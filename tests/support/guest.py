@@ -85,7 +85,7 @@ def read_job(folder):
 
 
 class Guest:
-    """Boots once, and runs what the session's tests will ask for."""
+    """Boots once, and runs what the selected tests will ask for."""
 
     def __init__(self, items, folder):
         asked = [(item.callspec.params["job"], item.callspec.params["build"],
