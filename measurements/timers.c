@@ -9,20 +9,23 @@ static const struct param wtime_params[] = {
     PARAM(struct wtime_args, iterations, PARAM_ITERATIONS, "calls to average over"), PARAM_END
 };
 
-static double average_wtime(int iterations)
+static double average_wtime(struct trial *t, int iterations)
 {
     if (iterations <= 0)
         return iterations ? NO_TIME : 0;
     double first = MPI_Wtime(), last = first;
-    for (int i = 0; i < iterations; i++)
+    for (int i = 0; i < iterations; i++) {
         last = MPI_Wtime();
+        if (i % 65536 == 65535) /* a reading of ours costs as much as one of MPI's */
+            trial_progress(t);
+    }
     return (last - first) / iterations;
 }
 
 static double time_wtime(struct trial *t)
 {
     const struct wtime_args *a = t->args;
-    return average_wtime(a->iterations);
+    return average_wtime(t, a->iterations);
 }
 
 MEASUREMENT(Wtime, .doc = "The cost of one MPI_Wtime, by its own readings.", .params = wtime_params,
@@ -30,8 +33,7 @@ MEASUREMENT(Wtime, .doc = "The cost of one MPI_Wtime, by its own readings.", .pa
 
 static double time_one_wtime(struct trial *t)
 {
-    (void)t;
-    return average_wtime(1);
+    return average_wtime(t, 1);
 }
 
 MEASUREMENT(MPI_Wtime, .doc = "Wtime(1), by its name in SKaMPI's manual.", .run = time_one_wtime,

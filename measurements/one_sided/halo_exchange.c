@@ -17,7 +17,7 @@ struct grid {
 /* Rows 1 to `rows` are this rank's own; rows 0 and `rows` + 1 are the halo. */
 struct stencil {
     struct frame frame;
-    const struct trial *t;
+    struct trial *t;
     int rows, width, above, below;
     MPI_Group neighbours;
     MPI_Request requests[4];
@@ -115,7 +115,7 @@ static void sweep(struct stencil *s, const struct exchange *exchange)
 {
     struct grid *old = &s->grids[0], *new = &s->grids[1];
     exchange->begin(s, old);
-    for (int i = 0; i < s->frame.rma.a->iterations; i++) {
+    for (int i = 0; i < s->frame.rma.a->iterations; i++, trial_progress(s->t)) {
         exchange->finish(s, old);
         update(s, old, new, 1, 1);
         update(s, old, new, s->rows, s->rows);
@@ -175,7 +175,7 @@ static void work_out_column(struct stencil *s, int column, int64_t length)
     for (int grid = 0; grid < 2; grid++)
         for (int64_t row = 0; row < length; row++)
             s->ring[grid][row] = first_value(s, grid, row, column);
-    for (int64_t i = 0; a->compute && i <= a->iterations; i++) {
+    for (int64_t i = 0; a->compute && i <= a->iterations; i++, trial_progress(s->t)) {
         const double *old = s->ring[i % 2];
         for (int64_t row = 0; row < length; row++)
             s->ring[1 - i % 2][row] =

@@ -36,7 +36,7 @@ static void plan_matching(struct trial *t)
 static void post_entries(struct trial *t, bool receives)
 {
     struct matching *m = t->state;
-    for (int i = 0; i < m->depth; i++) {
+    for (int i = 0; i < m->depth; i++, trial_progress(t)) {
         int tag = FIRST_TAG + i % TAGS;
         if (receives)
             MPI_Irecv(NULL, 0, MPI_BYTE, m->pair.peer, tag, t->comm, &m->requests[i]);
@@ -57,7 +57,7 @@ static void drain_queue(struct trial *t)
 {
     struct matching *m = t->state;
     post_entries(t, !((const struct queue *)t->variant)->posted);
-    for (int i = 0; i < 2 * m->depth; i++)
+    for (int i = 0; i < 2 * m->depth; i++, trial_progress(t))
         MPI_Wait(&m->requests[i], MPI_STATUS_IGNORE);
 }
 

@@ -89,7 +89,7 @@ static double time_pingpong(struct trial *t)
     if (!pair->leads)
         by_recv(t, a, pair->peer);
     trial_start(t);
-    for (int i = 0; i < a->iterations; i++) {
+    for (int i = 0; i < a->iterations; i++, trial_progress(t)) {
         mode->send(t, a, pair->peer);
         mode->recv(t, a, pair->peer);
     }

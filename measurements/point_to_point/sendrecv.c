@@ -67,7 +67,7 @@ static double time_sendrecv(struct trial *t)
     char *send = out.piece.region == SEND_REGION ? t->send : t->recv;
     char *recv = in.piece.region == SEND_REGION ? t->send : t->recv;
     trial_start(t);
-    for (int i = 0; i < a->iterations; i++)
+    for (int i = 0; i < a->iterations; i++, trial_progress(t))
         LARGE(t, MPI_Sendrecv, send, out.piece.count, out.piece.type, peer, out.tag, recv,
               in.piece.count, in.piece.type, peer, in.tag, t->comm, MPI_STATUS_IGNORE);
     return trial_stop(t) / a->iterations;
@@ -98,7 +98,7 @@ static double time_replace(struct trial *t)
         return idle;
     int peer = 1 - t->rank, tags[] = { a->send_tag, a->recv_tag };
     trial_start(t);
-    for (int i = 0; i < a->iterations; i++)
+    for (int i = 0; i < a->iterations; i++, trial_progress(t))
         LARGE(t, MPI_Sendrecv_replace, t->send, a->count, a->type, peer, tags[t->rank], peer,
               tags[peer], t->comm, MPI_STATUS_IGNORE);
     return trial_stop(t) / a->iterations;

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TEXT_TAG, MEETING_TAG, PULSE_TAG }; /* on world.comm */
+enum { TEXT_TAG, MEETING_TAG, MEMBER_PULSE_TAG, OUTSIDER_PULSE_TAG }; /* on world.comm */
 
 /* Gives the core away: at once if it is shared, otherwise when the wait grows long. */
 void await(MPI_Request *request);

@@ -1,12 +1,14 @@
 #include "engine/buffer.h"
 #include "engine/mpi_errors.h"
+#include "engine/watchdog.h"
 #include <inttypes.h>
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { LARGEST_FROM_HEAP = 1 << 30 };
+enum { LARGEST_FROM_HEAP = 1 << 30, TOUCHED_AT_ONCE = 16 << 20 };
 
 static struct {
     int64_t size, capacity;
@@ -87,8 +89,11 @@ int buffer_replace(int64_t size, const MPI_Info *info, struct error *error)
 void buffer_touch(int64_t bytes)
 {
     int64_t *touched = &skampi_accounts()->buffer_bytes;
-    if (bytes <= *touched)
-        return;
-    memset(buffer.pool + *touched, BUFFER_FILL, bytes - *touched);
-    *touched = bytes;
+    while (*touched < bytes) {
+        int64_t piece = smaller(bytes - *touched, TOUCHED_AT_ONCE);
+        memset(buffer.pool + *touched, BUFFER_FILL, piece);
+        *touched += piece;
+        if (*touched < bytes)
+            watchdog_advance();
+    }
 }

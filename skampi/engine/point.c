@@ -69,11 +69,12 @@ static void run(struct point *point)
     struct trial *t = &point->trial;
     point->starter =
         (struct starter){ .comm = t->comm, .mode = choose_sync(point), .alone = t->size == 1 };
-    watchdog_progress_of_point(t->comm, "setting the point up");
+    watchdog_progress_of_point("setting the point up", NEXT_UNKNOWN);
     point_call(point, measurement->setup);
     if (!measurement->setup || point_agree(point, NULL, 0))
         point_sample(point, measurement->run, point->result);
-    watchdog_progress_of_point(t->comm, "tearing the point down");
+    watchdog_progress_of_point("tearing the point down",
+                               measurement->teardown ? NEXT_UNKNOWN : NEXT_BRIEF);
     if (point->status == POINT_OK)
         point_call(point, report_metrics);
     point_call(point, measurement->teardown);
@@ -85,7 +86,7 @@ static void run_on_its_path(struct point *point)
 {
     struct trial *t = &point->trial;
     bool has_layer = layer_argument(point->measurement) >= 0;
-    watchdog_doing("readying the buffers and probing the path");
+    watchdog_progress_of_point("readying the buffers and probing the path", NEXT_UNKNOWN);
     regions_touch(point, 1);
     if (has_layer)
         layer_attach(point);
@@ -95,6 +96,7 @@ static void run_on_its_path(struct point *point)
         layer_detach(point);
     if (t->size == 2)
         name_hosts(t, point->result);
+    watchdog_progress_of_point("finishing the point", NEXT_BRIEF);
 }
 
 void point_measure(const struct point_request *request, struct result *result, struct error *error)
@@ -116,6 +118,7 @@ void point_measure(const struct point_request *request, struct result *result, s
     MPI_Comm_rank(t->comm, &t->rank);
     MPI_Comm_size(t->comm, &t->size);
 
+    watchdog_enter_point(t->comm);
     watchdog_doing("waiting for the other ranks of its communicator");
     uint64_t hash = point_plan(&point, request->args);
     if (point.status == POINT_OK && !request->plan_only)

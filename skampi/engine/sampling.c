@@ -67,6 +67,7 @@ static double repeat_once(struct sampler *sampler, bool is_last)
     if (rewritten && point->starter.mode == SYNC_NONE)
         line_up(point);
     point->starter.late = false;
+    point->trial.steps_to_go = watchdog_stride();
     watchdog_doing(IN_OPERATION);
     double seconds = sampler->run(&point->trial);
     watchdog_progress(AFTER_OPERATION);
@@ -107,7 +108,7 @@ static bool run_series(struct sampler *sampler, size_t count)
     sampler->series_time = trailer[SERIES_TIME];
     sampler->point_time = trailer[POINT_TIME];
     sampler->repetition_time = sampler->series_time / count;
-    watchdog_progress_of_point(point->trial.comm, AFTER_OPERATION);
+    watchdog_progress_of_point(AFTER_OPERATION, NEXT_ALIKE);
     if (trailer[ENDED])
         return point_agree(point, NULL, 0);
     if (trailer[CLOCKS_STALE])
@@ -291,7 +292,8 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
     sampler->point = point;
     sampler->run = run;
     sampler->result = result;
-    watchdog_progress_of_point(point->trial.comm, "waiting for the others to warm up");
+    watchdog_progress_of_point("waiting for the others to warm up",
+                               point->measurement->once ? NEXT_BRIEF : NEXT_UNKNOWN);
     sampler->began = skampi_now();
     point->trial.warming_up = true;
     bool warm = warm_up(sampler);

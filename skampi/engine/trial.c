@@ -4,6 +4,7 @@
 #include "engine/clock.h"
 #include "engine/mpi_errors.h"
 #include "engine/numbers.h"
+#include "engine/watchdog.h"
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,13 +32,20 @@ double trial_stop(struct trial *t)
 
 void trial_spin_until(struct trial *t, double seconds)
 {
-    clock_spin_until(point_of(t)->started + from_seconds(seconds));
+    watchdog_spin(point_of(t)->started, point_of(t)->started + from_seconds(seconds));
 }
 
 void trial_spin(double seconds)
 {
-    if (seconds > 0)
-        clock_spin_until(skampi_now() + from_seconds(seconds));
+    if (seconds <= 0)
+        return;
+    int64_t now = skampi_now();
+    watchdog_spin(now, now + from_seconds(seconds));
+}
+
+void trial_note_progress(struct trial *t)
+{
+    t->steps_to_go = watchdog_advance();
 }
 
 void point_end(struct point *point, enum point_status status, const struct error *why)
@@ -90,6 +98,7 @@ void point_call(struct point *point, void (*hook)(struct trial *t))
     if (!hook)
         return;
     struct error *previous = mpi_errors_catch(&point->mpi_error);
+    point->trial.steps_to_go = 1;
     hook(&point->trial);
     mpi_errors_catch(previous);
     note_mpi_error(point);

@@ -1,23 +1,29 @@
 #include "engine/watchdog.h"
-#include "base/memory.h"
-#include "engine/agree.h"
+#include "engine/pulse.h"
+#include "engine/world.h"
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
+#include <skampi/arithmetic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { DEEPEST_STACK = 128 };
+enum { DEEPEST_STACK = 128, LONGEST_STRIDE = 64 };
 
 static struct {
     int64_t patience; /* 0 while it is off */
     int64_t step;     /* the timer is put off no more often than this */
     int64_t lull;     /* nor are other ranks told of progress more often than this */
-    int64_t allowed, put_off_at, reassured_at;
+    int64_t allowed, progress_at, put_off_at, bites_at;
+    int64_t in_step_at;   /* when the ranks of the point last saw each other's progress */
+    int64_t reassured_at; /* when those outside it did */
+    MPI_Comm comm;        /* of the point */
+    int stride;           /* steps of a repetition from one look at the clock to the next */
+    bool was_idle;        /* in this series, this rank saw no progress for some time */
     timer_t timer;
     const char *volatile context, *volatile doing;
     void (*act)(void *context, const struct error *why);
@@ -39,6 +45,7 @@ static int64_t time_to_bite(void)
 static void put_off(int64_t now)
 {
     dog.put_off_at = now;
+    dog.bites_at = now + time_to_bite();
     arm(time_to_bite());
 }
 
@@ -64,8 +71,13 @@ static void bite(int number)
     if (biting)
         _exit(EXIT_TIMEOUT);
     int64_t now = skampi_now();
-    if (now - dog.put_off_at > time_to_bite() + SECOND) { /* overdue: the job was suspended */
+    if (now > dog.bites_at + SECOND) { /* overdue: the job was suspended */
         put_off(now);
+        return;
+    }
+    dog.bites_at = pulse_promise() + dog.allowed + dog.step;
+    if (now < dog.bites_at) { /* another rank has made progress meanwhile */
+        arm(dog.bites_at - now);
         return;
     }
     biting = true;
@@ -101,6 +113,8 @@ static void allow(int64_t duration, const char *doing)
     if (!dog.patience)
         return;
     int64_t now = skampi_now();
+    dog.was_idle |= now - dog.progress_at > dog.step;
+    dog.progress_at = now;
     if (duration == dog.allowed && now - dog.put_off_at < dog.step)
         return;
     dog.allowed = duration;
@@ -115,8 +129,8 @@ void watchdog_progress(const char *doing)
 void watchdog_progress_of_all(const char *doing)
 {
     watchdog_progress(doing);
-    if (dog.patience)
-        dog.reassured_at = skampi_now();
+    dog.in_step_at = dog.reassured_at = dog.progress_at;
+    pulse_start_afresh(dog.progress_at);
 }
 
 void watchdog_be_patient(const char *doing)
@@ -163,35 +177,81 @@ double watchdog_safe_seconds(void)
     return dog.patience ? to_seconds(dog.lull) : INFINITY;
 }
 
-void watchdog_progress_of_point(MPI_Comm comm, const char *doing)
+void watchdog_enter_point(MPI_Comm comm)
+{
+    dog.comm = comm;
+    dog.stride = 1;
+}
+
+void watchdog_progress_of_point(const char *doing, enum next_step next)
 {
     watchdog_progress(doing);
-    int rank, size;
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &size);
-    if (!dog.patience || rank > 0 || size == world.size ||
-        skampi_now() - dog.reassured_at < dog.lull)
+    if (!dog.patience)
         return;
-    dog.reassured_at = skampi_now();
-    int *members = world_ranks_of(comm);
-    bool *is_member = allocate(world.size, sizeof *is_member);
-    for (int i = 0; i < size; i++)
-        is_member[members[i]] = true;
-    for (int other = 0; other < world.size; other++)
-        if (!is_member[other])
-            PMPI_Send(NULL, 0, MPI_BYTE, other, PULSE_TAG, world.comm);
-    free(members);
-    free(is_member);
+    int rank, size;
+    MPI_Comm_rank(dog.comm, &rank);
+    MPI_Comm_size(dog.comm, &size);
+    if (dog.progress_at - dog.in_step_at > dog.lull / 2) { /* pulses may have used up receives */
+        pulse_expect(false);
+        pulse_listen_to_members();
+    }
+    pulse_expect(size > 1 && (next == NEXT_UNKNOWN || (next == NEXT_ALIKE && dog.was_idle)));
+    dog.was_idle = false;
+    dog.in_step_at = dog.progress_at;
+    if (next == NEXT_UNKNOWN)
+        dog.stride = 1;
+    if (rank == 0 && size < world.size && dog.progress_at - dog.reassured_at >= dog.lull) {
+        dog.reassured_at = dog.progress_at;
+        pulse_to_outsiders(dog.comm, dog.progress_at + dog.lull);
+    }
+}
+
+/* Ranks fall due one after the other, so that the first one's pulse spares the others theirs. */
+static bool is_pulse_due(void)
+{
+    int64_t promised = larger(pulse_promise_of_members(), dog.in_step_at + dog.lull);
+    return dog.progress_at > promised - dog.lull / 2 + dog.lull / 2 / world.size * world.rank;
+}
+
+int watchdog_advance(void)
+{
+    if (!dog.patience)
+        return INT_MAX;
+    int64_t last_look = dog.progress_at, last_put_off = dog.put_off_at;
+    watchdog_progress(dog.doing);
+    bool is_quick = dog.progress_at - last_look < MILLISECOND;
+    dog.stride = is_quick ? smaller(2 * dog.stride, LONGEST_STRIDE) : 1;
+    int64_t lasted = dog.progress_at - dog.in_step_at;
+    if (lasted < dog.lull / 2)
+        return dog.stride;
+    /* Listening also lets MPI finish sending the last pulse. */
+    if (dog.put_off_at != last_put_off || is_pulse_due())
+        pulse_listen_to_members();
+    if (is_pulse_due())
+        pulse_to_all(dog.comm, dog.progress_at + larger(dog.lull, lasted / 4));
+    return dog.stride;
+}
+
+int watchdog_stride(void)
+{
+    return dog.patience ? dog.stride : INT_MAX;
+}
+
+void watchdog_spin(int64_t from, int64_t until)
+{
+    /* A short delay is no progress: it may be the pause of a loop that polls in vain. */
+    bool counts = dog.patience && until - from > dog.patience / 4;
+    for (int64_t look = from + dog.patience / 4 * 3; counts && look < until; look += dog.step / 4) {
+        clock_spin_until(look);
+        watchdog_advance();
+    }
+    clock_spin_until(until);
+    if (counts)
+        watchdog_advance();
 }
 
 void watchdog_listen(void)
 {
-    for (int found = dog.patience > 0; found;) {
-        MPI_Status status;
-        PMPI_Iprobe(MPI_ANY_SOURCE, PULSE_TAG, world.comm, &found, &status);
-        if (found) {
-            PMPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, PULSE_TAG, world.comm, &status);
-            watchdog_progress(dog.doing);
-        }
-    }
+    if (dog.patience)
+        pulse_listen();
 }

@@ -35,6 +35,7 @@ struct trial {
     const int *world_ranks; /* of the ranks of `comm`, which is how a link knows them */
     bool warming_up;        /* this repetition will not count */
     int64_t own_memory;     /* for `plan` to set: bytes that this rank takes beside the regions */
+    int steps_to_go;        /* for trial_progress */
 };
 
 /* How much of the buffer a region needs. The root is the first PARAM_RANK. */
@@ -81,6 +82,17 @@ SKAMPI_API double trial_stop(struct trial *t);
 /* Spin, with no MPI call: until so long after the start, or for so long. */
 SKAMPI_API void trial_spin_until(struct trial *t, double seconds);
 SKAMPI_API void trial_spin(double seconds);
+
+/* Says that this rank has finished one more step, so that a repetition or a hook may last longer
+ * than --timeout, also for the ranks that wait for it. It is local, and cheap enough for a timed
+ * loop: where steps are quick, only one call in 64 reads the clock. Call it from the main thread,
+ * and never for a step that may repeat for ever, such as a poll. */
+SKAMPI_API void trial_note_progress(struct trial *t);
+static inline void trial_progress(struct trial *t)
+{
+    if (--t->steps_to_go <= 0)
+        trial_note_progress(t);
+}
 
 /* Moves on to the next pair of regions, unless the buffer mode is "reuse". A batched measurement
  * calls it after each operation; for the others the engine does. */
