@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi, without_sanitizers
-from launching import BRIEF, ROOT, block
-from patience import undisturbed
+from launching import BARRIERS, BRIEF, ROOT, block, needs_two_cores
 
 pytestmark = under_one_mpi
 
@@ -112,12 +111,13 @@ def test_debug_traces_go_to_stderr_and_a_log_for_each_rank(skampi, tmp_path):
 
 
 @without_sanitizers
-@undisturbed
+@needs_two_cores
 def test_unbound_ranks_are_warned_of_and_bound_ones_are_not(skampi):
     unbound = skampi(block(BARRIER), bind=False).ok()
     assert unbound.stderr.count("2 of 2 ranks are unbound") == 1
     assert unbound.records[0]["binding"] == {"unbound": 2, "sharing": 0}
-    assert "warning" not in skampi(block(BARRIER)).ok().stderr
+    bound = skampi(BARRIERS + block(BARRIER)).ok()  # no start is late
+    assert "warning" not in bound.stderr
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "params").glob("*.ski")), ids=lambda p: p.stem)

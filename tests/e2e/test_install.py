@@ -4,13 +4,7 @@ import shutil
 
 import pytest
 from ci_builds import once_per_mpi, under_one_plain_build
-from launching import ROOT, run_bounded
-
-
-def make(folder, *arguments):
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    done = run_bounded(["make", "-s", "-C", folder, *arguments], timeout=600, env=clean)
-    assert done.returncode == 0, done.stderr
+from launching import ROOT, make, run_bounded
 
 
 @pytest.fixture(scope="session")

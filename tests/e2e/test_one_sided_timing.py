@@ -1,8 +1,7 @@
 """What lies inside and outside the timed region of the one-sided measurements."""
 import pytest
 from ci_builds import without_sanitizers
-from launching import BRIEF, block
-from patience import undisturbed
+from launching import BARRIERS, block
 
 pytestmark = without_sanitizers
 
@@ -77,7 +76,7 @@ def calls_in(microseconds):
 
 def with_slow_calls(skampi, calls):
     body = "\n".join(f"measure MPI_COMM_WORLD : {call}" for call in calls)
-    settings = "choose_barrier_synchronization() set_min_repetitions(5) set_max_repetitions(5)\n"
+    settings = BARRIERS + "set_min_repetitions(5) set_max_repetitions(5)\n"
     return skampi(settings + block(body), faults=["slow_window_calls"]).ok()
 
 
@@ -98,19 +97,9 @@ def test_rates_count_every_transfer_of_an_epoch(skampi):
             rel=1e-3)
 
 
-@undisturbed
-def test_a_delay_is_timed_only_where_that_is_the_point(skampi):
-    delay = 20000
-    included = {
-        f"Win_wait_delayed_complete({B}, 0, 1, {delay})": True,
-        f"Win_wait_early_complete({B}, 0, 1, {delay})": False,
-        f"Win_test_delayed({B}, 0, 0, {delay})": False,
-        f"Win_complete_n({B}, 0, 1, {delay})": False,
-        f"Win_fence_close_delayed({B}, 1, {delay})": False,
-        f"Win_lock_desync({B}, 0, MPI_LOCK_SHARED, 0, {delay})": False,
-        f"Win_unlock({B}, 0, MPI_LOCK_SHARED, 1, 1, {delay})": False,
-        f"Caching({B}, {delay})": False,
-    }
-    run = skampi(BRIEF + block("\n".join(f"measure comm(2) : {call}" for call in included))).ok()
-    assert {call: point["max_us" if included[call] else "min_us"] > delay / 2
-            for call, point in zip(included, run.points)} == included
+def test_the_delay_before_a_test_of_the_window_is_not_timed(skampi):
+    """The simulator, which tries the other delays, lacks this call."""
+    point, = skampi(BARRIERS + block(
+        f"measure comm(2) : Win_test_delayed({B}, 0, 0, 2000)"),
+        faults=["counting_clock"]).ok().points
+    assert point["max_us"] < 1

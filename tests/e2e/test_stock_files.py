@@ -28,6 +28,7 @@ def test_conformance_cases_pass(build):
 
 
 @needs_shared
+@pytest.mark.alone
 @pytest.mark.parametrize("name", ["skampi_pt2pt", "skampi_coll", "skampi_misc"])
 def test_stock_file_gives_the_rows_that_skampi_gives(skampi, name):
     run = skampi(STOCK / "ski" / f"{name}.ski", timeout=120).ok()
@@ -41,12 +42,12 @@ def test_procnames_names_each_rank(skampi):
 
 
 @needs_shared
+@pytest.mark.alone
 def test_stock_collectives_do_not_crawl_when_ranks_share_cores(skampi):
     if not skampi.build.is_open_mpi or skampi.build.sanitized:
         pytest.skip("MPICH never yields its core, so each call costs a scheduler slice")
     two_cores = set(sorted(os.sched_getaffinity(0))[:2])
     run = skampi(STOCK / "ski" / "skampi_coll.ski", ranks=4, bind=False, timeout=30,
-                 env={"OMPI_MCA_mpi_yield_when_idle": 1},  # as it does on a node of two cores
                  preexec_fn=lambda: os.sched_setaffinity(0, two_cores)).ok()
     assert run.sko.count("# end result") == 57
 

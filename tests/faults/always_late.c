@@ -7,10 +7,7 @@ static int64_t lost;
 /* The loss is played on the clock alone, so that the test takes no time. */
 int clock_gettime(clockid_t id, struct timespec *time)
 {
-    static int (*real)(clockid_t, struct timespec *);
-    if (!real)
-        *(void **)&real = dlsym(RTLD_NEXT, "clock_gettime");
-    int status = real(id, time);
+    int status = real_clock(id, time);
     time->tv_sec += id == CLOCK_MONOTONIC ? lost : 0;
     return status;
 }

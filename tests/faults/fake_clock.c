@@ -1,6 +1,6 @@
-/* Gives each rank a CLOCK_MONOTONIC of its own: ahead by FAULT_OFFSET_S and fast by
- * FAULT_DRIFT_PPM, both times its rank, and moving in steps of FAULT_STEP_NS. The true time of each
- * MPI_Bcast goes to the file bcasts.RANK. */
+/* Gives each rank a CLOCK_MONOTONIC of its own: ahead by FAULT_OFFSET_S and slow by
+ * FAULT_DRIFT_PPM, both times its rank. The true time of each MPI_Bcast goes to the file
+ * bcasts.RANK. */
 #include "fault.h"
 #include <stdio.h>
 
@@ -10,21 +10,17 @@ static int call_count;
 
 int clock_gettime(clockid_t id, struct timespec *time)
 {
-    static int (*real)(clockid_t, struct timespec *);
-    static int64_t offset, step;
-    static double drift;
-    if (!real) {
+    static int64_t offset;
+    static double drift = -1;
+    if (drift < 0) {
         offset = (int64_t)(1e9 * setting("FAULT_OFFSET_S", 0) * launch_rank());
         drift = 1e-6 * setting("FAULT_DRIFT_PPM", 0) * launch_rank();
-        step = (int64_t)setting("FAULT_STEP_NS", 1);
-        *(void **)&real = dlsym(RTLD_NEXT, "clock_gettime");
     }
-    int status = real(id, time);
+    int status = real_clock(id, time);
     if (id != CLOCK_MONOTONIC)
         return status;
     int64_t now = time->tv_sec * INT64_C(1000000000) + time->tv_nsec;
-    now += offset + (int64_t)(drift * (double)now);
-    now -= now % step;
+    now += offset - (int64_t)(drift * (double)now);
     *time = (struct timespec){ now / 1000000000, now % 1000000000 };
     return status;
 }

@@ -1,39 +1,14 @@
 """Against the exact times of a simulated cluster, and at a scale that no test machine has."""
 import json
-import os
 import re
-import shutil
 from statistics import median
 
 import pytest
-from launching import ROOT, block, read_run, run_bounded
+from launching import ROOT, block, run_bounded
+from simulator import SIMULATE
 
-SIMULATE = ROOT / "scripts/testbeds/simulate"
 THREE = "set_min_repetitions(3) set_max_repetitions(3)\n"
 SIZES = [1, 1000, 1000000]
-
-
-@pytest.fixture(scope="session")
-def program():
-    if not shutil.which("smpicc"):
-        pytest.skip("SimGrid is not installed")
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    done = run_bounded(["make", "-s", "-j2", "-C", ROOT, "MPICC=smpicc", "BUILD=build/smpi",
-                        "CFLAGS=-O0 -Werror"], timeout=600, env=clean)
-    assert done.returncode == 0, done.stderr
-    return ROOT / "build/smpi/bin/skampi"
-
-
-@pytest.fixture
-def simulate(program, tmp_path):
-    def run(ranks, text, *options):
-        (tmp_path / "test.ski").write_text(text)
-        done = run_bounded([SIMULATE, ranks, program, "-i", "test.ski", "-o", "out.sko", *options],
-                           timeout=210, cwd=tmp_path, env={**os.environ, "SIMULATE_TIMEOUT": "200"})
-        result = read_run(done, tmp_path / "out.sko").ok()
-        assert result.records[-1]["status"] == "ok"  # a deadlock, too, exits with 0 there
-        return result
-    return run
 
 
 def sweep(call, comm="MPI_COMM_WORLD"):

@@ -1,10 +1,13 @@
 """Launching a build of skampi as its users do, and reading what it wrote."""
+import fcntl
+import hashlib
 import json
 import os
 import re
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +19,12 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="SKaMPI's own file
 
 # Enough to get a row, for tests that do not look at times.
 BRIEF = "set_min_repetitions(2) set_max_repetitions(2)\n"
+# Beside other tests, ranks miss their start times, which makes a long run several times slower.
+BARRIERS = "choose_barrier_synchronization()\n"
+
+CORES = len(os.sched_getaffinity(0))
+needs_two_cores = pytest.mark.skipif(CORES < 2, reason="needs two cores")
+POLLS_BEFORE_YIELDING = 500  # some 30 microseconds
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -25,6 +34,10 @@ ENVIRONMENT = {
     # Otherwise every launch searches for networks, and every failing one lingers for seconds.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Other tests run on the same cores.
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Listing the PCI devices would be a fifth of a launch.
+    "HWLOC_COMPONENTS": "-linuxio,-pci",
     # hwloc's plug-ins leak, and are unloaded before the sanitizer could learn their names.
     "HWLOC_PLUGINS_PATH": os.devnull,
     "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1",
@@ -47,6 +60,14 @@ def strict_json(line):
     return json.loads(line, parse_constant=refuse, object_pairs_hook=unique)
 
 
+@contextmanager
+def locked(path, kind=fcntl.LOCK_EX):
+    """Between the processes that share out the tests."""
+    with open(path, "a") as file:
+        fcntl.flock(file, kind)
+        yield
+
+
 def run_bounded(command, timeout=60, **options):
     """subprocess.run, but a timeout ends the command's children too."""
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
@@ -64,6 +85,13 @@ def run_bounded(command, timeout=60, **options):
             pytest.fail(f"still running after {timeout} s: {command}\n{out}\n{err}")
     assert not re.search(r"ERROR: \w+Sanitizer|runtime error:", err), err
     return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+
+def make(folder, *arguments, timeout=600):
+    """Without the variables of the make that runs the tests."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    done = run_bounded(["make", "-s", "-C", folder, *arguments], timeout, env=clean)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @dataclass
@@ -118,15 +146,19 @@ class Build:
         return self
 
     def compile(self, source, *flags, shared=True):
-        """A library (or program) from a C file, built once for this MPI."""
+        """A library (or program) from a C file, built once for all that use this MPI."""
         source = ROOT / source
-        target = self.scratch / (source.stem + (".so" if shared else ""))
-        if not target.exists():
-            kind = ["-shared", "-fPIC"] if shared else []
-            done = run_bounded([self.mpicc, "-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra",
-                                "-Werror", f"-I{self.folder}/include", *kind, source, *flags,
-                                "-o", target, "-lm", "-ldl"])
-            assert done.returncode == 0, done.stderr
+        kind = ["-shared", "-fPIC"] if shared else []
+        words = [*kind, source, *flags]
+        folder = self.scratch / hashlib.sha1(repr([self.mpicc, *words]).encode()).hexdigest()[:12]
+        folder.mkdir(exist_ok=True)
+        target = folder / (source.stem + (".so" if shared else ""))
+        with locked(folder / "lock"):
+            if not target.exists():
+                done = run_bounded(
+                    [self.mpicc, "-std=c11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
+                     f"-I{self.folder}/include", *words, "-o", target, "-lm", "-ldl"])
+                assert done.returncode == 0, done.stderr
         return target
 
     def environment(self, extra=None):
@@ -140,7 +172,7 @@ class Build:
         return {name: str(value) for name, value in merged.items() if value is not None}
 
     def launcher(self, ranks, bind=True):
-        binding = "core" if bind and ranks <= len(os.sched_getaffinity(0)) else "none"
+        binding = "core" if bind and ranks <= CORES else "none"
         return [self.mpirun, "--bind-to", binding, "-n", str(ranks)]
 
     def yielding(self):
@@ -150,8 +182,10 @@ class Build:
     def launch(self, command, ranks=2, env=None, preload=(), bind=True, **options):
         """Runs any MPI program; with ranks=0, without a launcher."""
         prefix = self.launcher(ranks, bind) if ranks else []
-        if ranks > len(os.sched_getaffinity(0)):
-            preload = [*preload, *self.yielding()]
+        if ranks > 1:
+            preload = [*preload, self.compile("tests/support/yield_when_idle.c")]
+        if bind and ranks <= CORES:
+            env = {"YIELD_EVERY": POLLS_BEFORE_YIELDING, **(env or {})}
         if preload:
             prefix += ["env", "LD_PRELOAD=" + ":".join(str(library) for library in preload)]
         return run_bounded(prefix + list(command), env=self.environment(env), **options)
