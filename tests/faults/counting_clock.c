@@ -3,6 +3,7 @@
  * however busy the machine is; waiting for others costs nothing. Each rank has its own, so choose
  * barrier synchronisation. CLOCK_MONOTONIC shows it in steps of FAULT_STEP_NS (1). */
 #include "fault.h"
+#include <stdatomic.h>
 #include <stdbool.h>
 
 static int64_t tick, step;
@@ -34,7 +35,7 @@ int clock_gettime(clockid_t id, struct timespec *time)
     bool is_shown = id == CLOCK_MONOTONIC && is_in_program(__builtin_return_address(0));
     if (!is_shown && id != CLOCK_MONOTONIC_RAW)
         return real_clock(id, time);
-    int64_t reading = now += tick;
+    int64_t reading = atomic_fetch_add(&now, tick);
     reading -= is_shown ? reading % step : 0;
     *time = (struct timespec){ reading / 1000000000, reading % 1000000000 };
     return 0;

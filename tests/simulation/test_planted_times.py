@@ -37,10 +37,11 @@ def test_each_measurement_means_what_it_says(simulate):
 
 def test_ranks_start_together_although_their_clocks_differ_and_drift(simulate, tmp_path):
     # Left alone, 1000 ppm would part them by 30 us between two points, and by more in the long one.
-    run = simulate(3, block(f"""
+    text = block(f"""
         for i = 1 to 20 do measure comm(1) : waitpattern_up(0.003) {BCAST} od
-        set_min_repetitions(3000) set_max_repetitions(3000) {BCAST}"""), "-d", "4",
-        faults=["fake_clock"], env={"FAULT_OFFSET_S": 1000, "FAULT_DRIFT_PPM": 500})
+        set_min_repetitions(3000) set_max_repetitions(3000) {BCAST}""")
+    run = simulate(3, text, "-d", "4", faults=["fake_clock"],
+                   env={"FAULT_OFFSET_S": 1000, "FAULT_DRIFT_PPM": 500})
     starts = [map(int, (tmp_path / f"bcasts.{rank}").read_text().split()) for rank in range(3)]
     gaps_ns = [max(times) - min(times) for times in zip(*starts)]
     assert len(gaps_ns) > 3000 and max(gaps_ns[1:]) < 200  # the first is a warm-up, and late
