@@ -5,8 +5,8 @@
 #include "engine/world.h"
 #include "output/json.h"
 #include "output/record.h"
+#include "output/secrets.h"
 #include "version.h"
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,48 +15,6 @@
 #include <unistd.h>
 
 enum { FORMAT = 1 };
-
-/* Results get shared, so only what steers MPI is recorded: not the addresses and keys that
- * launchers pass under the same prefixes. The first match decides. */
-static const struct {
-    const char *pattern;
-    bool recorded;
-} variables[] = {
-    { "*KEY*", false },
-    { "*TOKEN*", false },
-    { "*SECRET*", false },
-    { "*PASSW*", false },
-    { "*AUTH*", false },
-    { "*UUID*", false },
-    { "*_URI*", false },
-    { "OMPI_MCA_orte_*", false },
-    { "OMPI_MCA_ess*", false },
-    { "OMPI_MCA_pmix*", false },
-    { "OMPI_MCA_initial_wdir", false },
-    { "OMPI_MCA_shmem_RUNTIME*", false },
-    { "*_HOSTNAME", false },
-    { "OMPI_MCA_*", true },
-    { "MPICH_*", true },
-    { "MPIR_CVAR_*", true },
-    { "I_MPI_*", true },
-    { "MV2_*", true },
-    { "MVP_*", true },
-    { "UCX_*", true },
-    { "UCC_*", true },
-    { "HCOLL_*", true },
-    { "FI_*", true },
-    { "PSM[23]_*", true },
-    { "ROMIO_*", true },
-    { "SKAMPI_LOCALDISK_*", true },
-};
-
-static bool is_recorded(const char *name)
-{
-    for (size_t i = 0; i < LENGTH_OF(variables); i++)
-        if (fnmatch(variables[i].pattern, name, variables[i].recorded ? 0 : FNM_CASEFOLD) == 0)
-            return variables[i].recorded;
-    return false;
-}
 
 void survey_library(struct text *out)
 {
@@ -81,13 +39,7 @@ static void add_mpi(struct text *out)
     json_string(out, "standard", standard);
     json_bool(out, "threads", world.threads);
     json_open(out, "settings", '{');
-    for (char **entry = environ; *entry; entry++) {
-        size_t length = strcspn(*entry, "=");
-        char *name = copy_bytes(*entry, length);
-        if ((*entry)[length] && is_recorded(name))
-            json_string(out, name, *entry + length + 1);
-        free(name);
-    }
+    add_mpi_settings(out, environ);
     json_close(out, '}');
     json_close(out, '}');
     text_free(&library);

@@ -1,0 +1,76 @@
+#include "output/secrets.h"
+#include "base/memory.h"
+#include "output/json.h"
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_VALUE = 256 };
+enum { STEERS_MPI, OF_LAUNCHER, PRIVATE_NAME, CHOICE_NAME, SWITCH, WORDS, NUMBER, PATTERNS };
+
+/* sko applies the last five to older records; see its secrets.py. */
+static const char *const patterns[PATTERNS] = {
+    [STEERS_MPI] = "^(OMPI_MCA|MPICH|MPIR_CVAR|I_MPI|MV2|MVP|UCX|UCC|HCOLL|FI|PSM[23]|ROMIO|"
+                   "SKAMPI_LOCALDISK)_",
+    [OF_LAUNCHER] = "^OMPI_MCA_(orte_|ess|pmix|initial_wdir|shmem_RUNTIME)|_HOSTNAME$",
+    [PRIVATE_NAME] = "[^R]KEY|TOKEN|SECRET|PASS([^I]|$)|PWD|_PW(_|$)|AUTH|CRED([^I]|$)|COOKIE|UUID|"
+                     "SESSION|LICEN|CERT|SIGNATURE|PRIVATE|BEARER|JWT|_UR[IL]|_ARG|_ENV|_AGENT|"
+                     "_EXEC|_COMMAND|_CMD",
+    /* These choose a component, a device, an algorithm or a file. */
+    [CHOICE_NAME] =
+        "^OMPI_MCA_(pml|btl|mtl|osc|coll|io|op|fs|fbtl|fcoll|sharedfp|topo|mpool|rcache|smsc|"
+        "memory|accelerator|part|threads)$|^I_MPI_(ADJUST|PIN)|ALGO|_([BM]?TLS|DEVICES?|"
+        "PROVIDERS?|FABRICS?|INCLUDE|EXCLUDE|IFACE|HCA|DEVICE_NAME|NETMOD|SHM|MODE|MECHANISM|"
+        "METHODS?|POLICY|SCHEME|THRESH|THRESHOLD|TYPE|LEVEL|PRIO|MONITOR|MAPPING|PROTOCOL|"
+        "ALLOCATOR|QUEUES|CPU_LIST|CPU_SET|RANGE|TUNE|LAYOUT|FILES?|FILENAME|DIR|DIRECTORY|PATH|"
+        "HINTS)$",
+    [SWITCH] = "^([01yn]?|yes|no|on|off|true|false|try|auto|inf|none|all|any|default)$",
+    /* No blank, = or @, as in a command, a list of variables or an address with a password. */
+    [WORDS] = "^[-a-z0-9_,:;./^+%&*]+$",
+    [NUMBER] = "^-?[0-9]{1,10}([.][0-9]{1,6})?([kmgt]i?b?|b|[mun]?s)?$",
+};
+
+static bool matches(const regex_t *pattern, const char *text)
+{
+    return regexec(pattern, text, 0, NULL, 0) == 0;
+}
+
+/* One byte: enough to tell the launches of two values apart, and too little to find either. */
+static unsigned mark_of(const char *value)
+{
+    unsigned mark = 0;
+    for (; *value; value++)
+        mark = (mark * 31 + (unsigned char)*value) % 251;
+    return mark;
+}
+
+static void add_setting(struct text *out, const regex_t *rule, const char *name, const char *value)
+{
+    char hidden[16] = "(set)";
+    bool is_plain = matches(&rule[SWITCH], value);
+    if (!is_plain && !matches(&rule[PRIVATE_NAME], name) && matches(&rule[WORDS], value) &&
+        strlen(value) <= LONGEST_VALUE) {
+        is_plain = matches(&rule[NUMBER], value) || matches(&rule[CHOICE_NAME], name);
+        snprintf(hidden, sizeof hidden, "(set, #%02x)", mark_of(value));
+    }
+    json_string(out, name, is_plain ? value : hidden);
+}
+
+void add_mpi_settings(struct text *out, char *const *environment)
+{
+    regex_t rule[PATTERNS];
+    for (int i = 0; i < PATTERNS; i++)
+        if (regcomp(&rule[i], patterns[i], REG_EXTENDED | REG_NOSUB | (i ? REG_ICASE : 0)))
+            abort(); /* out of memory */
+    for (; *environment; environment++) {
+        size_t length = strcspn(*environment, "=");
+        char *name = copy_bytes(*environment, length);
+        if ((*environment)[length] && matches(&rule[STEERS_MPI], name) &&
+            !matches(&rule[OF_LAUNCHER], name))
+            add_setting(out, rule, name, *environment + length + 1);
+        free(name);
+    }
+    for (int i = 0; i < PATTERNS; i++)
+        regfree(&rule[i]);
+}

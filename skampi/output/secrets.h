@@ -1,0 +1,7 @@
+/* secrets.h: records get shared, and people pass tokens in the variables that also steer MPI. So a
+ * value is recorded only where it is plainly a setting. */
+#pragma once
+#include "base/text.h"
+
+/* Adds a JSON key for each variable of `environment` that steers MPI. */
+void add_mpi_settings(struct text *out, char *const *environment);
