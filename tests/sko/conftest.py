@@ -1,7 +1,9 @@
 import json
+import random
 from types import SimpleNamespace
 
 import pytest
+from sko_samples import round_trip, sweep, write_record
 
 from sko.cli import main
 
@@ -30,3 +32,31 @@ def exported(sko):
         return json.loads(done.out)
 
     return rows
+
+
+@pytest.fixture
+def launches(tmp_path):
+    rng = random.Random(7)
+
+    def write(name, count, factor=lambda size: 1, noise=0.01, probe=0.13, header={}, **keys):
+        def time(size):
+            return round_trip(size) * factor(size) * rng.gauss(1, noise)
+
+        for number in range(count):
+            lines = sweep(time=time, **{"control": {"cache_line_us": [probe, probe]}, **keys})
+            write_record(tmp_path / name / f"{number}.jsonl", lines, **header)
+        return name
+
+    return write
+
+
+@pytest.fixture
+def verdict(sko, tmp_path):
+    def compare(*arguments):
+        done = sko("compare", *arguments, "--json", "verdict.json")
+        done.json = json.loads((tmp_path / "verdict.json").read_text())
+        done.counts = {name: count for name, count in done.json["counts"].items() if count}
+        assert done.json["exit_code"] == done.status
+        return done
+
+    return compare

@@ -3,7 +3,7 @@
 import math
 import random
 
-from sko.model import Block, Key, Launch, Point
+from sko.model.results import Block, Launch, Point
 
 SIZES = [2**power for power in range(20)]
 KINDS = ["two-humped", "drifting", "heavy-tailed"]
@@ -22,7 +22,7 @@ class Machine:
         if self.kind == "drifting":
             self.drift += rng.gauss(0.005, 0.01)
         shared = rng.gauss(self.drift, 0.015)
-        points = []
+        launch = Launch(name, detailed=True)
         for size in SIZES:
             before = slow
             if self.kind == "two-humped" and rng.random() < (0.04 if slow else 0.01):
@@ -37,6 +37,6 @@ class Machine:
             probes = {"cache_line_us": tuple(rng.gauss(0.58 if state else 0.13, 0.005)
                                              for state in (before, slow)),
                       "compute_us": (10 * math.exp(rng.gauss(self.drift, 0.01)),) * 2}
-            points.append(Point(Key(Block("latency"), loop, 1), loop, size, function="Pingpong",
-                                time=(0.31 + size / 5000) * factor, probes=probes))
-        return Launch(name, is_record=True, points=points)
+            launch.add(Point(Block("latency"), loop, size, function="Pingpong",
+                             time=(0.31 + size / 5000) * factor, probes=probes))
+        return launch

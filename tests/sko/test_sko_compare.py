@@ -1,38 +1,8 @@
-import json
-import random
 import sys
 from xml.etree import ElementTree
 
 import pytest
-from sko_samples import HOSTILE_NAMES, SIZES, point, round_trip, sweep, unmeasured, write_record
-
-
-@pytest.fixture
-def launches(tmp_path):
-    rng = random.Random(7)
-
-    def write(name, count, factor=lambda size: 1, noise=0.01, probe=0.13, header={}, **keys):
-        def time(size):
-            return round_trip(size) * factor(size) * rng.gauss(1, noise)
-
-        for number in range(count):
-            lines = sweep(time=time, control={"cache_line_us": [probe, probe]}, **keys)
-            write_record(tmp_path / name / f"{number}.jsonl", lines, **header)
-        return name
-
-    return write
-
-
-@pytest.fixture
-def verdict(sko, tmp_path):
-    def compare(*arguments):
-        done = sko("compare", *arguments, "--json", "verdict.json")
-        done.json = json.loads((tmp_path / "verdict.json").read_text())
-        done.counts = {name: count for name, count in done.json["counts"].items() if count}
-        assert done.json["exit_code"] == done.status
-        return done
-
-    return compare
+from sko_samples import HOSTILE_NAMES, SIZES, point, sweep, unmeasured, write_record
 
 
 @pytest.mark.parametrize("count", [5, 10])
@@ -63,7 +33,7 @@ def test_significance_alone_is_not_enough(verdict, launches, factor, options, st
 
 
 def test_too_few_launches_are_inconclusive_which_only_strict_minds(verdict, launches):
-    sides = launches("a", 3), launches("b", 3, lambda size: 2)
+    sides = launches("a", 3), launches("b", 3, lambda size: 1.2)
     assert (verdict(*sides).status, verdict(*sides, "--strict").status) == (0, 3)
     assert "fewer than 5 launches" in verdict(*sides).out
 

@@ -84,3 +84,14 @@ def test_a_node_with_slow_links_is_named(found):
 
 def test_shared_cores_are_warned_of(found):
     assert "shared cores" in found(sweep(), binding={"unbound": 0, "sharing": 2})
+
+
+def test_a_gap_in_the_sizes_is_no_switch(found):
+    sizes = [8, 16, 32, 1_400_000, 2_000_000, 2_800_000]
+    assert "jumps" not in found(sweep(time=lambda size: 1 if size < 99 else 90 + size / 9e4,
+                                      sizes=sizes))
+
+
+def test_points_without_an_interval_are_no_all_clear(found):
+    lines = [{**line, "ci95_us": None} for line in node_pairs(4, lambda a, b: b == 3)]
+    assert "6 points had too few samples" in found(lines) and "Nothing" not in found(lines)

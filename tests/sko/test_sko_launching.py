@@ -87,5 +87,5 @@ def test_a_launch_does_not_outlive_its_timeout_or_sko(tmp_path, stop):
         process.send_signal(stop)
     errors = process.communicate(timeout=30)[1]
     assert process.returncode == (128 + stop if stop else 2)
-    assert stop or b"did not end within 1 seconds" in errors
+    assert stop or b"did not end within 1 s" in errors
     assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()

@@ -1,3 +1,4 @@
+import re
 import subprocess
 from xml.etree import ElementTree
 
@@ -102,8 +103,29 @@ def test_without_gnuplot_the_message_says_what_to_install(sko, tmp_path, monkeyp
     assert done.status == 2 and "apt install gnuplot-nox" in done.err
 
 
-def test_a_result_file_is_never_the_output(sko, tmp_path):
-    record = write_record(tmp_path / "a.jsonl", sweep())
-    before = record.read_bytes()
-    assert sko("report", record, "-o", record).status == 2
-    assert record.read_bytes() == before
+def colours(script):
+    """For each picture, the colour of each curve."""
+    return [{title: colour for colour, title in re.findall(r"lc rgb '(#\w+)' title \"(\w+)", plot)}
+            for plot in script.read_text().split("\nplot ")[1:]]
+
+
+def test_a_run_has_one_colour_in_every_picture(drawn, tmp_path):
+    drawn(sweep(), sweep() + sweep("later"), sweep() + sweep("later"), options=["--script"])
+    pictures = colours(tmp_path / "out.gp")
+    assert {len(picture) for picture in pictures} == {1, 2, 3}
+    assert len({pair for picture in pictures for pair in picture.items()}) == 3
+
+
+def test_bandwidth_is_linear_and_the_round_trip_has_its_half_beside_it(drawn, tmp_path):
+    assert "one-way latency (µs)" in drawn(sweep(), sweep(), options=["--script"])
+    time, bandwidth = (tmp_path / "out.gp").read_text().split("\nplot ")[:2]
+    assert "set logscale y" in time and "set logscale y" not in bandwidth
+    trip, one_way = (re.search(rf"set {axis}range \[(.*):(.*)\]", time) for axis in ("y", "y2"))
+    assert [float(end) / 2 for end in trip.groups()] == pytest.approx(
+        [float(end) for end in one_way.groups()])
+
+
+def test_the_ratio_follows_a_point_past_an_inserted_one(drawn, tmp_path):
+    added = [line for own in sweep() for line in ({**own, "function": "Stream", "time_us": 7}, own)]
+    drawn(sweep(), added, options=["--kind", "ratio", "--script"])
+    assert set(re.findall(r"(?m)^\d+ (\S+) ", (tmp_path / "out.gp").read_text())) == {"1"}

@@ -5,9 +5,9 @@ import random
 import pytest
 from sko_machines import KINDS, SIZES, Machine
 
-from sko.ab import Experiment
-from sko.compare import compare
-from sko.verdict import Rules
+from sko.judging.comparison import Rules
+from sko.judging.paired import Experiment
+from sko.judging.unpaired import compare
 
 
 def ab(machine, **pairs):
@@ -89,3 +89,37 @@ def test_a_command_that_itself_moves_the_probes_is_still_blamed():
         return result
 
     assert blamed(Experiment(launch, Rules(), random.Random(0), lambda text: None).run()) == SIZES
+
+
+@pytest.mark.parametrize("launches", [2, 3, 4])
+@pytest.mark.parametrize("kind", KINDS)
+def test_few_launches_raise_at_most_one_false_alarm_in_fifty(kind, launches):
+    assert sum(folders(Machine(kind, seed), launches).exit_code != 0 for seed in range(50)) <= 1
+
+
+@pytest.mark.parametrize("one_in", [2, 3])
+def test_ab_finds_a_slowdown_beyond_the_probes_although_few_pairs_are_alike(one_in):
+    machine = Machine("drifting", 1)
+
+    def launch(side, name, blocks):
+        result, moved = machine.launch(side), side == "new" and int(name[:3]) % one_in
+        for point in result.points:
+            point.time *= 2.5 if side == "new" else 1
+            point.probes["cache_line_us"] = (0.26, 0.26) if moved else (0.13, 0.13)
+        return result
+
+    experiment = Experiment(launch, Rules(), random.Random(0), lambda text: None)
+    assert blamed(experiment.run()) == SIZES and len(experiment.base) == 6 + 14
+
+
+def test_ab_judges_metrics_too():
+    machine = Machine("drifting", 1)
+
+    def launch(side, name, blocks):
+        result = machine.launch(side)
+        for point in result.points:
+            worse = side == "new" and point.bytes == 64
+            point.metrics["overlap_percent"] = machine.rng.gauss(60 if worse else 80, 3)
+        return result
+
+    assert blamed(Experiment(launch, Rules(), random.Random(0), lambda text: None).run()) == [64]

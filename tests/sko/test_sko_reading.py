@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -7,8 +8,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sko_samples import SCRIPTS, point, sweep, unmeasured, write_record
 
-from sko.read_record import read_record
-from sko.read_sko import read_sko
+from sko.model.results import SkoError
+from sko.reading import record, sko_file
 
 SHARED = SCRIPTS.parents[1] / "shared" / "skampi5"
 SKO = """# SKaMPI Version 5.0.4 rev. 355
@@ -52,9 +53,10 @@ def test_a_file_as_people_save_it_reads_the_same(sko, tmp_path, change):
 
 
 def test_a_file_cut_anywhere_gives_no_wrong_number():
-    whole = [(p.key, p.time, p.count) for p in read_sko("a", SKO).points if p.measured]
+    whole = [(p.key, p.time, p.count) for p in sko_file.read("a", SKO)[0].points if p.measured]
     for length in range(len(SKO)):
-        found = [(p.key, p.time, p.count) for p in read_sko("a", SKO[:length]).points if p.measured]
+        found = [(p.key, p.time, p.count) for p in sko_file.read("a", SKO[:length])[0].points
+                 if p.measured]
         assert found == whole[:len(found)]
 
 
@@ -135,7 +137,7 @@ JSON = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st
 def test_a_damaged_line_costs_only_itself(key, value):
     lines = [{**point("bad", 1.0, size=1), key: value}, point("good", 2.0, size=1)]
     if key != "type":
-        [launch] = read_record("a", "\n".join(map(json.dumps, lines)))
+        [launch] = record.read("a", "\n".join(map(json.dumps, lines)))
         assert launch.points[-1].time == 2.0
         assert len(launch.points) == 2 or "line 1" in launch.notes[0]
 
@@ -160,7 +162,7 @@ def test_a_folder_shows_the_median_launch_and_the_interval_between_launches(sko,
 def test_csv_keeps_formulas_as_text(sko, tmp_path):
     path = write_record(tmp_path / "a.jsonl", [point("=1+1", 2.0, {"x": "@a", "y": -1})])
     row = sko("export", path, "--format", "csv").out.splitlines()[1]
-    assert ",'=1+1," in row and row.endswith(",'@a,-1")
+    assert ",'=1+1," in row and ",'@a,-1," in row
 
 
 def test_it_runs_as_a_program_in_an_ascii_locale(tmp_path):
@@ -168,3 +170,92 @@ def test_it_runs_as_a_program_in_an_ascii_locale(tmp_path):
     done = subprocess.run([sys.executable, "-m", "sko", "table", save(tmp_path / "a.sko", SKO)],
                           env=environment, capture_output=True, timeout=60, check=True)
     assert "Größe" in done.stdout.decode()
+
+
+def test_the_interval_is_that_of_the_time_beside_it(sko, exported, tmp_path):
+    """The median of these samples, and its interval, lie above their trimmed mean."""
+    line = {**point("b", 0.499, error_us=0.01), "median_us": 0.51, "ci95_us": [0.5, 0.521]}
+    path = write_record(tmp_path / "a.jsonl", [line])
+    assert "0.499  0.467 to 0.531" in sko("table", path).out  # 3.182 errors, for 8 samples
+    [row] = exported(path)
+    assert (row["median_us"], row["ci95_low_us"]) == (0.51, 0.5)
+    assert row["time_ci95_low_us"] == pytest.approx(0.46718)
+
+
+def test_every_time_of_the_example_runs_lies_in_the_middle_of_its_interval(exported):
+    rows = [row for row in exported(SCRIPTS.parent / "results" / "examples") if row["samples"] > 5]
+    assert len(rows) > 90
+    for row in rows:
+        middle = (row["time_ci95_low_us"] + row["time_ci95_high_us"]) / 2
+        assert row["time_us"] == pytest.approx(middle) or row["time_ci95_low_us"] == 0
+
+
+@pytest.mark.parametrize("other, names", [
+    ({"mpi": {"library": "Test MPI 1.0", "settings": {"OMPI_MCA_pml": "ucx"}}},
+     ["OMPI_MCA_pml unset", "OMPI_MCA_pml=ucx"]),
+    ({"mpi": {"library": "Other MPI 2, built on Monday"}}, ["Test MPI 1.0", "Other MPI 2"]),
+    ({"fabric": "tcp"}, ["fabric not given", "fabric tcp"]),
+    ({"ranks": 16}, ["2 ranks", "16 ranks"]),
+    ({"hosts": [{"processor": "Test CPU"}] * 2}, ["1 node", "2 nodes"])])
+def test_launches_that_differ_are_separate_series(sko, tmp_path, other, names):
+    for number in range(3):
+        write_record(tmp_path / "runs" / f"a{number}.jsonl", [point("b", 1.0)])
+        write_record(tmp_path / "runs" / f"b{number}.jsonl", [point("b", 9.0)], **other)
+    out = sko("table", "runs").out
+    assert re.findall("== runs, (.*) ==", out) == names
+    assert re.findall(r"(\S+)  \S+ to (\S+)", out) == [("1.000", "1.000"), ("9.000", "9.000")]
+
+
+def test_hidden_values_still_keep_their_launches_apart(sko, tmp_path):
+    for value in ("apple", "pear"):
+        write_record(tmp_path / "runs" / f"{value}.jsonl", [point("b", 1.0)],
+                     mpi={"settings": {"UCX_FRUIT": value, "FI_CXI_COLL_JOB_ID": "7"}})
+    out = sko("table", "runs").out
+    assert out.count("== runs, UCX_FRUIT=(set, #") == 2 and "apple" not in out
+
+
+@pytest.mark.parametrize("keys, shown", [
+    ({"args": {"root": 1}}, "root=1"), ({"notes": {"cache": "warm"}}, "cache=warm"),
+    ({"path": "eth0"}, "eth0"), ({"sync": "barrier", "dropped": 30}, "started from barriers")])
+def test_points_that_were_measured_differently_are_separate_rows(sko, tmp_path, keys, shown):
+    usual = {"args": {"root": 0}, "notes": {"cache": "cold"}, "path": "mlx5_0:1", "sync": "real"}
+    write_record(tmp_path / "runs" / "1.jsonl", [point("b", 1.0, **usual)])
+    write_record(tmp_path / "runs" / "2.jsonl", [point("b", 9.0, **{**usual, **keys})])
+    first, second = sko("table", "runs").out.splitlines()[2:4]
+    assert "1.000" in first and "9.000" in second and shown in second
+
+
+def test_sko_files_of_different_ranks_are_not_pooled(sko, tmp_path):
+    (tmp_path / "runs").mkdir()
+    for ranks in (2, 3):
+        save(tmp_path / "runs" / f"{ranks}.sko", f"n= 1 4 {ranks}.0 0.0 8{' 1.0' * ranks}\n")
+    assert re.findall("== runs, (.*) ==", sko("table", "runs").out) == ["2 ranks", "3 ranks"]
+
+
+def test_an_older_record_of_a_loaded_collective_names_the_ranks_that_took_part(exported, tmp_path):
+    line = point("b", 1.0, function="Allreduce_under_load", ranks=16, args={"loaders": 8})
+    lines = [line, {**line, "ranks": 8, "quantity": "operation"}]
+    assert [row["ranks"] for row in exported(write_record(tmp_path / "a.jsonl", lines))] == [8, 8]
+
+
+def job():
+    return [*({**line, "block_index": index} for index in (0, 1) for line in (
+        *sweep(f"b{index}", sizes=[1, 2]), {"type": "block", "block": f"b{index}"})),
+        {"type": "end", "status": "ok"}]
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(st.integers(0, len(job()) - 1), st.randoms(use_true_random=True))
+def test_a_record_that_two_jobs_wrote_is_refused(wiped, rng):
+    """The second job empties the file, and then both append to it."""
+    jobs, lines = [job()[wiped:], job()], [{"type": "run"}]
+    while any(jobs):
+        lines.append(rng.choice([rest for rest in jobs if rest]).pop(0))
+    with pytest.raises(SkoError, match=r"a:\d+: two jobs wrote to this file"):
+        record.read("a", "\n".join(map(json.dumps, lines)))
+
+
+def test_records_one_after_another_are_launches_even_if_one_was_killed():
+    lines = [{"type": "run"}, *job()[:4], {"type": "run"}, *job(), {"type": "run"}, *job()]
+    assert [len(launch.points) for launch in record.read("a", "\n".join(map(json.dumps, lines)))
+            ] == [3, 4, 4]

@@ -7,7 +7,7 @@ import random
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from sko import stats
+from sko.model import stats
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 

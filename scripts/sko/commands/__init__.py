@@ -1,0 +1,1 @@
+"""One module for each command: its description, `add_options` and `run`. cli.py lists them."""

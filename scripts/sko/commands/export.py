@@ -1,0 +1,27 @@
+"""write tidy data, a row for each point of each launch"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from sko.commands.options import Options, Parser, add_runs, runs
+from sko.writing import export, outputs
+
+_FORMATS = {"csv": export.as_csv, "json": export.as_json}
+
+
+def add_options(parser: Parser) -> None:
+    add_runs(parser)
+    parser.add_argument("--format", choices=_FORMATS, default="csv", help="default: csv")
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: stdout")
+
+
+def run(options: Options) -> int:
+    outputs.check([options.output] if options.output else [], options.runs)
+    text = _FORMATS[options.format](runs(options))
+    if options.output:
+        outputs.write(options.output, text.encode())
+    else:
+        sys.stdout.write(text)
+    return 0

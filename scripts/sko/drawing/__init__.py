@@ -1,0 +1,1 @@
+"""Chooses the pictures that suit the results, and has gnuplot draw them."""

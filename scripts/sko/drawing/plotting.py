@@ -1,0 +1,199 @@
+"""The gnuplot commands that draw one figure.
+
+gnuplot can run programs, so text from a result file enters a script only through `quote`.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Iterable
+
+from sko.drawing.figures import Chart, Curve, Figure, HeatMap, Ladder
+from sko.model import wording
+from sko.model.sweeps import RANKS, SIZE
+
+# Okabe and Ito's colours, with grey for their faint yellow; each has its own symbol too.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+_SYMBOLS = (7, 5, 9, 13, 11, 6, 4, 8)
+_PALETTE = "(0 '#edf8b1', 1 '#7fcdbb', 2 '#1d91c0', 3 '#225ea8', 4 '#081d58')"
+# `reset` would end a multiplot, so each figure undoes what another kind may have set.
+_FRESH = """unset logscale; unset label; unset arrow; unset object; unset colorbox; unset xlabel
+unset ylabel; unset key; unset grid; unset xtics; unset ytics; set autoscale; set border 3
+set xtics out nomirror norotate autofreq; set ytics out nomirror autofreq; set rmargin 5
+unset y2label; unset y2tics"""
+
+
+def quote(text: str) -> str:
+    """A string in which nothing is special: no quote, backtick, macro or line break survives."""
+    # gnuplot's SVG terminal lets "&#x" and "]]>" through unescaped; a word joiner splits them.
+    safe = wording.plain(text).replace("&#", "&\u2060#").replace("]]>", "]]\u2060>")
+    # A digit after an octal escape would be read as part of it.
+    return '"' + re.sub(r"[\"'`\\@$#;!]+[0-9]*", _octal, safe) + '"'
+
+
+def _octal(found: re.Match[str]) -> str:
+    return "".join(f"\\{ord(character):03o}" for character in found[0])
+
+
+def commands(figure: Figure, data: str) -> list[str]:
+    lines = [_FRESH, f"set title {_label(figure.title, 70)}"]
+    if isinstance(figure, Chart):
+        return lines + _chart(figure, data)
+    return lines + (_ladder(figure, data) if isinstance(figure, Ladder) else _heat(figure, data))
+
+
+def _label(text: str, most: int) -> str:
+    half = most // 2
+    return quote(text if len(text) <= most else f"{text[:half]}…{text[1 - half:]}")
+
+
+def _datablock(name: str, rows: Iterable[Iterable[float]]) -> list[str]:
+    return [f"{name} << END", *(" ".join(f"{x:.9g}" for x in row) for row in rows), "END"]
+
+
+def _tics(axis: str, tics: Iterable[tuple[str, float]], options: str = "") -> str:
+    # A tic's label is a format, in which "%" must be doubled.
+    items = ", ".join(f"{quote(text.replace('%', '%%'))} {at:.9g}" for text, at in tics)
+    return f"set {axis}tics {options} ({items})"
+
+
+def _value_axis(axis: str, values: list[float], bounds: list[float], zero: bool,
+                linear: bool = False) -> list[str]:
+    """Logarithmic if the values span a decade. One wild interval does not set the range."""
+    least, most = min(values), max(values)
+    if least > 0 and most > 10 * least and not linear:
+        low, high = least / 1.4, most * 1.4
+        decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+        marks = [step * 10.0**power for power in decades
+                 for step in ((1, 2, 5) if most < (30 if axis == "x" else 500) * least else (1,))]
+        return [f"set logscale {axis}; set {axis}range [{low:.9g}:{high:.9g}]",
+                _tics(axis, [(f"{mark:.9g}", mark) for mark in marks])]
+    reach = max(most - least, abs(most) / 2) or 1.0
+    low, high = max(min(bounds), least - reach), min(max(bounds), most + reach)
+    room = (high - low) / 12 or abs(high) / 10 or (0.5 if axis == "y2" else 1.0)
+    low = 0.0 if least >= 0 and (zero or low < room) else low - room
+    lines = [f"set {axis}range [{low:.9g}:{high + room:.9g}]; set format {axis} '%.9g'"]
+    if axis == "x":  # gnuplot's own marks would run into each other beside long row labels
+        fifth = (high + room - low) / 5
+        decade = 10.0**math.floor(math.log10(fifth))
+        lines.append(f"set xtics {next(s * decade for s in (2, 5, 10) if s * decade >= fifth):.9g}")
+    return lines
+
+
+def _sweep_axis(label: str, values: list[float]) -> tuple[list[str], float]:
+    """Also returns where to draw 0: above zero if the axis is logarithmic."""
+    def name(value: float) -> str:
+        return wording.size(value) if label == SIZE else f"{value:.9g}"
+
+    distinct = sorted(set(values))
+    positive = [value for value in distinct if value > 0]
+    gaps = [b - a for a, b in zip(distinct, distinct[1:])]
+    if distinct[0] >= 0 and len(positive) > 2 and positive[-1] >= 8 * positive[0] and (
+            max(gaps) > 2.5 * min(gaps)):
+        zero = positive[0] / 2
+        first, last = math.ceil(math.log2(positive[0])), math.floor(math.log2(positive[-1]))
+        stride = next((s for s in (1, 2, 4, 5) if last - first < 8 * s), 10)
+        tics = [(name(2.0**power), 2.0**power) for power in range(first, last + 1)
+                if power % stride == 0]
+        if distinct[0] == 0:
+            zero = positive[0] / 2**min(stride, 3)
+            tics.append((name(0), zero))
+        low = (distinct[0] or zero) / 1.2
+        return [f"set logscale x 2; set xrange [{low:.9g}:{positive[-1] * 1.2:.9g}]",
+                _tics("x", tics)], zero
+    room = (distinct[-1] - distinct[0]) / 25 or max(1.0, abs(distinct[0]) / 10)
+    lines = [f"set xrange [{distinct[0] - room:.9g}:{distinct[-1] + room:.9g}]"]
+    if len(distinct) <= 8 and (not gaps or min(gaps) > 2 * room):
+        lines.append(_tics("x", [(name(value), value) for value in distinct]))
+    elif label in (SIZE, RANKS):
+        step = 2**max(0, math.ceil(math.log2((distinct[-1] - distinct[0]) / 7)))
+        marks = range(int(distinct[0]) // step * step, int(distinct[-1]) + 1, step)
+        lines.append(_tics("x", [(name(mark), mark) for mark in marks]))
+    return lines, 0.0
+
+
+def _chart(chart: Chart, data: str) -> list[str]:
+    dots = [dot for curve in chart.curves for dot in curve.dots]
+    xs, ys = [dot.x for dot in dots], [dot.y for dot in dots]
+    bounds = [bound for dot in dots for bound in (dot.low, dot.high)]
+    lines = [f"set xlabel {_label(chart.x_label, 60)}; set ylabel {_label(chart.y_label, 44)}",
+             "set grid lt 1 lc rgb '#e4e4e4'"]
+    if any(curve.label for curve in chart.curves):
+        lines.append("set key below left Left reverse samplen 2 height 0.6")
+    zero = 0.0
+    if chart.kind == "distribution":
+        lines += [*_value_axis("x", xs, xs, zero=False), "set yrange [0:102]"]
+    else:
+        x_lines, zero = _sweep_axis(chart.x_label, xs)
+        lines += x_lines
+        if chart.kind == "ratio":
+            lines += _value_axis("y", [*ys, 0.95, 1.05], [*bounds, 0.95, 1.05], zero=False)
+            lines.append("set arrow from graph 0, first 1 to graph 1, first 1 nohead dt 2")
+        else:
+            # A size of 0 moves no bytes, and must not cost the others their logarithmic axis.
+            shown = [dot.y for dot in dots if dot.y or dot.x] or ys
+            linear = (chart.kind == "bandwidth" or chart.y_label.endswith("(%)")
+                      or not (zero or len(chart.curves) > 1))
+            lines += _value_axis("y", shown, bounds, zero=True, linear=linear)
+            if chart.halved_label:
+                lines += ["set y2tics out; set border 11; set rmargin -1",
+                          f"set y2label {quote(chart.halved_label)}",
+                          *_value_axis("y2", [y / 2 for y in shown], [y / 2 for y in bounds],
+                                       zero=True, linear=linear)]
+    bands, traces = [], []
+    for index, curve in enumerate(chart.curves):
+        lines += _datablock(f"{data}_{index}", ((d.x or zero, *d[1:]) for d in curve.dots))
+        band, trace = _curve(chart, curve, f"{data}_{index}")
+        bands += band
+        traces.append(trace)
+    if chart.marks:
+        lines += _datablock(f"{data}_marks", ((dot.x or zero, dot.y) for dot in chart.marks))
+        traces.append(f"{data}_marks with points pt 6 ps 2.2 lw 2 lc rgb '#000000' notitle")
+    return [*lines, "plot " + ", \\\n     ".join(bands + traces)]
+
+
+def _curve(chart: Chart, curve: Curve, data: str) -> tuple[list[str], str]:
+    index = curve.colour
+    colour = f"lc rgb '{_COLOURS[index]}'"
+    title = f"title {_label(curve.label, 56)}" if curve.label else "notitle"
+    if chart.kind == "distribution":
+        return [], f"{data} using 1:2 with steps lw 2 dt {1 + index % 4} {colour} {title}"
+    band = f"{data} using 1:3:4 with filledcurves fs transparent solid 0.2 noborder {colour}"
+    size = 0.6 if len(curve.dots) < 60 else 0.3
+    return ([f"{band} notitle"] if len(curve.dots) > 1 else [],
+            f"{data} using 1:2 with linespoints lw 1.6 pt {_SYMBOLS[index]} ps {size} "
+            f"{colour} {title}")
+
+
+def _ladder(ladder: Ladder, data: str) -> list[str]:
+    dots = [dot for _, dot in ladder.rows]
+    names = [name if len(name) <= 36 else f"{name[:17]}…{name[-18:]}" for name, _ in ladder.rows]
+    return [
+        f"set xlabel {_label(ladder.value_label, 60)}; set grid lt 1 lc rgb '#e4e4e4'",
+        *_value_axis("x", [dot.y for dot in dots], [x for dot in dots for x in dot[2:]], zero=True),
+        f"set yrange [{-len(dots) + 0.4}:0.6]",
+        _tics("y", [(name or " ", -row) for row, name in enumerate(names)]),
+        *_datablock(data, ((dot.y, -row, dot.low, dot.high) for row, dot in enumerate(dots))),
+        f"plot {data} using 1:2:3:4 with xerrorbars pt 7 lw 1.6 lc rgb '{_COLOURS[0]}' notitle"]
+
+
+def _heat(heat: HeatMap, data: str) -> list[str]:
+    count = len(heat.nodes)
+    tics = [(name[-20:], i) for i, name in enumerate(heat.nodes)][::math.ceil(count / 16)]
+    least, most = min(heat.cells.values()), max(heat.cells.values())
+    boxes = "using 1:2:(0.5):(0.5)"
+    lines = [
+        f"set xlabel {_label(heat.caption, 80)}; set cblabel {_label(heat.value_label, 40)}",
+        f"set xrange [-0.5:{count - 0.5}]; set yrange [{count - 0.5}:-0.5]; set border 15",
+        _tics("x", tics, "rotate by 45 right"), _tics("y", tics),
+        # At least a factor of 1.5, or the noise between equal links would look like faults.
+        f"set cbrange [{least:.9g}:{max(most, least * 1.5, least + 1e-3):.9g}]",
+        f"set palette defined {_PALETTE}; set colorbox; set rmargin -1",
+        *_datablock(data, ((b, a, time) for (a, b), time in heat.cells.items()))]
+    plot = f"plot {data} {boxes}:3 with boxxyerrorbars fs solid 1 noborder lc palette notitle"
+    if heat.slow:
+        lines += _datablock(f"{data}_slow", ((b, a) for a, b in heat.slow))
+        plot += (f", \\\n     {data}_slow {boxes} with boxxyerrorbars fs empty "
+                 f"lw {2.5 if count < 32 else 0.7} lc rgb '{_COLOURS[1]}' notitle")
+    return [*lines, plot, "set yrange [*:*] noreverse"]

@@ -1,0 +1,1 @@
+"""Draws conclusions from results, as data: comparisons, findings and verdicts."""

@@ -1,0 +1,167 @@
+"""Compares two commands by launching them in shuffled pairs: a screen, then a confirmation.
+
+Suspects are chosen on the screen's pairs and tested on fresh ones alone. So the test needs
+correcting only for the suspects, and the luck that made a point a suspect does not count twice.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from dataclasses import dataclass, field
+from typing import Callable, Optional
+
+from sko.judging import matching
+from sko.judging.cases import Match
+from sko.judging.comparison import (IMPROVEMENT, INCONCLUSIVE, NO_CHANGE, REGRESSION, TAIL, Case,
+                                    Change, Comparison, Reading, Rules, beyond_the_machine, tested,
+                                    unless_plain_to_see)
+from sko.model import probes, stats, wording
+from sko.model.results import Key, Launch
+
+SIDES = ("base", "new")
+SCREEN_PAIRS, CONFIRM_PAIRS = 6, 40
+_LOOKS = (0.35, 0.55, 0.75, 1.0)  # shares of the confirmation at which its evidence is tested
+
+# Launches a side under a name, for all blocks or only those given.
+Launcher = Callable[[str, str, Optional[frozenset[str]]], Launch]
+Suspect = tuple[Key, str]  # a point, and one of its values
+Pair = tuple[Reading, Reading, float]  # BASE, NEW, and the change that counts
+
+
+def _suspect(case: Case) -> Suspect:
+    return case.point.key, case.metric.name
+
+
+@dataclass
+class Experiment:
+    launch: Launcher
+    rules: Rules
+    rng: random.Random
+    progress: Callable[[str], None]
+    base: list[Launch] = field(default_factory=list)
+    new: list[Launch] = field(default_factory=list)
+
+    def run(self, screen: int = SCREEN_PAIRS, confirm: int = CONFIRM_PAIRS) -> Comparison:
+        self._launch_pairs("screen", screen, None)
+        screened = len(self.base)
+        suspects = {_suspect(case) for case in self._cases() if not self._is_cleared(case)}
+        level = self.rules.alpha / (max(len(suspects), 1) * len(_LOOKS))
+        confirmed = self._confirm(suspects, screened, confirm, level)
+
+        def judge(case: Case) -> Change:
+            return confirmed.get(_suspect(case)) or unless_plain_to_see(
+                self._judge(case, 0, level), case, level)
+
+        matched = matching.match(self.base, self.new, self.rules)
+        outcomes = [item.outcome(judge) if isinstance(item, Match) else item for item in matched]
+        description = (f"{wording.counted(screened, 'pair')} of launches in random order left "
+                       f"{wording.counted(len(suspects), 'suspect')}, tested on "
+                       f"{wording.counted(len(self.base) - screened, 'further pair')}.")
+        notes = matching.notes(self.base, self.new, matched)
+        if suspects and 2.0**-confirm > level:
+            notes.append(f"--confirm {confirm} cannot give a p-value below 2^-{confirm}, so only "
+                         "large changes could show; small ones take --confirm "
+                         f"{math.ceil(-math.log2(level))} at the very least.")
+        return Comparison("pairs", description, self.rules, self.base, self.new, outcomes, notes)
+
+    def _confirm(self, suspects: set[Suspect], screened: int, most: int,
+                 level: float) -> dict[Suspect, Change]:
+        confirmed = {}
+        for pairs in sorted({math.ceil(most * share) for share in _LOOKS}):
+            if not suspects or self._broke():
+                break
+            self.progress(f"{wording.counted(len(suspects), 'suspect')} left")
+            self._launch_pairs("confirm", screened + pairs - len(self.base),
+                               frozenset(key.identity.block for key, _ in suspects))
+            still_open = set()
+            for case in self._cases():
+                if _suspect(case) in suspects and max(case.base.keys() & case.new.keys(),
+                                                      default=0) >= screened:
+                    change = self._judge(case, screened, level)
+                    if change.verdict in (REGRESSION, IMPROVEMENT):
+                        confirmed[_suspect(case)] = change
+                    elif not self._is_cleared(case):
+                        still_open.add(_suspect(case))
+            suspects = still_open
+        return confirmed
+
+    def _launch_pairs(self, stage: str, count: int, blocks: Optional[frozenset[str]]) -> None:
+        for _ in range(count):
+            if self._broke():
+                return
+            name = f"{len(self.base) + 1:03}-{stage}"
+            self.progress(f"pair {len(self.base) + 1} ({stage})")
+            # A fair coin for each pair is what makes the test exact, however the machine drifts.
+            for side in self.rng.sample(SIDES, 2):
+                (self.base if side == "base" else self.new).append(self.launch(side, name, blocks))
+
+    def _broke(self) -> bool:
+        return bool(self.new and self.new[-1].broken)
+
+    def _cases(self) -> list[Case]:
+        return [case for item in matching.match(self.base, self.new, self.rules)
+                if isinstance(item, Match) for case in item.cases]
+
+    def _judge(self, case: Case, first_pair: int, level: float) -> Change:
+        if not (pairs := _pairs(case, first_pair)):
+            return case.overall(INCONCLUSIVE, "no pair of launches holds it")
+        shift = stats.paired_shift([difference for _, _, difference in pairs])
+        fresh = first_pair > 0  # only the pairs after the screen may show a change
+        change = tested(case, shift, ([pair[0] for pair in pairs], [pair[1] for pair in pairs]),
+                        fresh and shift.p_towards(shift.estimate) <= level, shift.needed(level))
+        if change.detectable is None and (bound := self._bound_if_cleared(case, shift)) is not None:
+            # It has few pairs because they sufficed: a larger shift would have earned it more.
+            change.detectable = case.ratio(max(case.margin, bound))
+            change.reason = "too noisy" if change.verdict != NO_CHANGE else ""
+        return change
+
+    def _is_cleared(self, case: Case) -> bool:
+        pairs = _pairs(case, 0)
+        return bool(pairs) and self._bound_if_cleared(
+            case, stats.paired_shift([difference for _, _, difference in pairs])) is not None
+
+    def _bound_if_cleared(self, case: Case, shift: stats.Shift) -> Optional[float]:
+        """How much worse it can be at most, if more launches would be wasted on it."""
+        if (bounds := shift.interval(TAIL)) is None:
+            return None
+        unchanged = -case.margin <= bounds[0] and bounds[1] <= case.margin
+        harmless = abs(shift.estimate) <= case.margin and bounds[1] <= 2 * case.margin
+        return bounds[1] if unchanged or (harmless and not self.rules.strict) else None
+
+
+def _pairs(case: Case, first: int) -> list[Pair]:
+    """Pairs the launches that saw the same state of the machine.
+
+    Where the two of a pair saw different states, each waits for a launch of the other side that saw
+    its own. Those left over count with the part of their change that the machine cannot explain.
+    """
+    launched = [(case.base[i], new) for i, new in case.new.items() if i >= first and i in case.base]
+    alike = []
+    spare_base: list[Reading] = []
+    spare_new: list[Reading] = []
+    for base, new in launched:
+        if probes.alike(base.probes, new.probes):
+            alike.append((base, new))
+            continue
+        if partner := _take_alike(spare_new, base):
+            alike.append((base, partner))
+        else:
+            spare_base.append(base)
+        if partner := _take_alike(spare_base, new):
+            alike.append((partner, new))
+        else:
+            spare_new.append(new)
+    # The order was random, so if the probes hardly ever agree, it is the commands that move them.
+    if 4 * len(alike) < len(launched):
+        return [(base, new, new.cost - base.cost) for base, new in launched]
+    return [*((base, new, new.cost - base.cost) for base, new in alike),
+            *((base, new, beyond) for base, new in zip(spare_base, spare_new)
+              if (beyond := beyond_the_machine(base, new)))]
+
+
+def _take_alike(spare: list[Reading], reading: Reading) -> Optional[Reading]:
+    for index in reversed(range(len(spare))):
+        if probes.alike(spare[index].probes, reading.probes):
+            return spare.pop(index)
+    return None

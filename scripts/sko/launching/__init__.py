@@ -1,0 +1,1 @@
+"""Starts the benchmark commands that users give, and reads what they wrote."""

@@ -1,0 +1,54 @@
+"""Runs one command to its end, and sees to it that nothing of it outlives sko."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Optional, Sequence
+
+_GRACE = 5  # seconds in which a launcher may take its ranks down
+
+
+def execute(command: Sequence[str], log: Path, timeout: Optional[float]) -> str:
+    """What went wrong, if anything."""
+    with log.open("wb") as sink:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink,
+                                   start_new_session=True)
+    # In a session of its own, the launch would otherwise outlive us.
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    handlers = [signal.signal(stop, lambda number, _: sys.exit(128 + number))
+                if signal.getsignal(stop) != signal.SIG_IGN else signal.SIG_IGN for stop in stops]
+    try:
+        # A wait with a timeout polls, and would add a third to a short launch.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
+        waiter.join(timeout)
+        status = process.returncode
+    finally:
+        if process.returncode is None:
+            _stop(process)
+        for stop, handler in zip(stops, handlers):
+            signal.signal(stop, handler)
+    if status is None:
+        return f"it did not end within {timeout:g} s"
+    if status < 0:
+        return f"it was ended by signal {-status}"
+    return f"it exited with status {status}" if status else ""
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Asks the launch's whole process group to end, since the shell may go before the launcher."""
+    deadline = time.monotonic() + _GRACE
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
+        while time.monotonic() < deadline:
+            os.killpg(process.pid, 0)
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -1,0 +1,1 @@
+"""What results are, whichever file they came from, and the arithmetic on them."""

@@ -1,0 +1,196 @@
+"""Points, the launches that measured them, and runs of like launches. Times are microseconds."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import lru_cache
+from typing import Callable, Iterable, NamedTuple, Optional, TypeVar, Union
+
+Value = Union[int, float, str]
+Named = tuple[tuple[str, Value], ...]
+Interval = tuple[float, float]
+Probes = dict[str, tuple[float, float]]  # each probe's reading before and after a point
+Item = TypeVar("Item")
+Group = TypeVar("Group")
+UNKNOWN = "unknown"
+
+
+class SkoError(Exception):
+    """Input that cannot be used. The message says where, what, and what to do."""
+
+
+class Quantity(Enum):
+    """What a point's time is the time of. Bandwidths and other values are in metrics.py."""
+
+    ROUND_TRIP = "round trip"
+    ONE_WAY = "one way"
+    PER_MESSAGE = "time per message"
+    OPERATION = "time"
+
+
+class Block(NamedTuple):
+    name: str
+    occurrence: int = 1  # names may repeat
+
+    def __str__(self) -> str:
+        return self.name if self.occurrence == 1 else f"{self.name} ({self.occurrence})"
+
+
+class Identity(NamedTuple):
+    """What a point is. Points with the same identity are twins."""
+
+    block: str
+    function: str
+    args: Named
+    bytes: Optional[int]
+    ranks: Optional[int]
+    conditions: Named
+
+
+class Key(NamedTuple):
+    """Finds a point again in another launch of the same parameter file."""
+
+    identity: Identity
+    occurrence: int
+    loop: Named
+    twin: int
+
+
+@dataclass
+class Point:
+    """A reader leaves at its default whatever its format does not say."""
+
+    block: Block
+    loop: Named
+    bytes: int
+    status: str = "ok"
+    reason: str = ""
+    function: str = ""
+    args: Named = ()
+    ranks: Optional[int] = None
+    conditions: Named = ()  # how it was to be measured: synchronisation, buffer mode, cache
+    size_varies: bool = False  # a time limit may decide how much it moves
+    refined: Optional[bool] = None  # chosen by `autorefine`, so another launch may lack it
+    leader: int = 0
+    hosts: tuple[str, ...] = ()
+    rank_columns: int = 0
+
+    quantity: Quantity = Quantity.OPERATION
+    time: float = math.nan
+    error: Optional[float] = None
+    interval: Optional[Interval] = None  # of `time`
+    resolution: float = 0.0  # the last digit of `time`, where it was rounded
+    median: Optional[float] = None
+    median_interval: Optional[Interval] = None
+    minimum: Optional[float] = None
+    p99: Optional[float] = None
+    maximum: Optional[float] = None
+    count: int = 0
+    samples: list[float] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+
+    fell_back: bool = False  # ranks missed their start times, so it started from barriers
+    coarse_clock: bool = False
+    path: str = UNKNOWN  # the devices that carried its bytes
+    notes: str = ""  # what else the measurement says of it
+    probes: Probes = field(default_factory=dict)
+
+    # Launch.add sets these two.
+    key: Key = Key(Identity("", "", (), None, None, ()), 1, (), 1)
+    ordinal: int = 1  # its place among the points of its block that have the same loop values
+
+    @property
+    def measured(self) -> bool:
+        return self.status in ("ok", "unconverged")
+
+    @property
+    def round_trip(self) -> bool:
+        return self.quantity is Quantity.ROUND_TRIP
+
+
+@dataclass
+class Launch:
+    """One execution of the benchmark: one independent sample of every point."""
+
+    source: str
+    points: list[Point] = field(default_factory=list)
+    detailed: bool = False  # it names its library, its settings and its functions
+    setup: dict[str, str] = field(default_factory=dict)  # launches that differ here never pool
+    facts: dict[str, str] = field(default_factory=dict)  # for people: machine, library, date
+    warnings: list[str] = field(default_factory=list)  # conditions that spoil timings
+    program: str = ""
+    paths: dict[Block, str] = field(default_factory=dict)
+    broken: str = ""  # why it did not reach its end
+    damaged: str = ""  # why points may be missing although it did
+    notes: list[str] = field(default_factory=list)  # what the reader left out
+    only: Optional[frozenset[str]] = None  # the blocks that it was asked to run, if not all
+    _seen: dict[object, int] = field(default_factory=dict)
+
+    def new_block(self, name: str) -> Block:
+        return Block(name, self._count(name))
+
+    def add(self, point: Point) -> None:
+        block, loop = point.block, _comparable(point.loop)
+        identity = Identity(block.name, point.function, point.args,
+                            None if point.size_varies else point.bytes, point.ranks,
+                            point.conditions)
+        point.ordinal = self._count((block, loop))
+        twin = self._count((identity, block, loop))
+        point.key = Key(identity, block.occurrence, loop, twin)
+        self.points.append(point)
+
+    def ran(self, block: Block) -> bool:
+        return self.only is None or block.name in self.only
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.source}: {text}")
+
+    def _count(self, thing: object) -> int:
+        count = self._seen[thing] = self._seen.get(thing, 0) + 1
+        return count
+
+
+@dataclass
+class Run:
+    """Launches with the same setup, shown as one."""
+
+    label: str
+    launches: list[Launch]
+    points: list[Point]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for launch in self.launches for note in launch.notes]
+
+
+@lru_cache(maxsize=None)
+def _comparable(loop: Named) -> Named:
+    """Loop values as they survive being printed in a column, so that all formats agree."""
+    def printed(value: Value) -> Value:
+        if isinstance(value, str):
+            return int(value) if value.isdecimal() and len(value) < 19 else value.replace(" ", "_")
+        return round(value, 6)
+
+    return tuple((name, printed(value)) for name, value in loop)
+
+
+def by_block(points: Iterable[Point]) -> dict[Block, list[Point]]:
+    return grouped(points, lambda point: point.block)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, list[Item]]:
+    groups: dict[Group, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def facts_of(launches: Iterable[Launch]) -> dict[str, list[str]]:
+    """The distinct values of each fact."""
+    facts: dict[str, dict[str, None]] = {}
+    for launch in launches:
+        for name, value in launch.facts.items():
+            facts.setdefault(name, {})[value] = None
+    return {name: list(values) for name, values in facts.items()}

@@ -1,0 +1,83 @@
+"""Sorts launches into series that may be pooled, and pools a series into one run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from statistics import median
+from typing import Iterator, Sequence
+
+from sko.model import probes, stats, wording
+from sko.model.results import UNKNOWN, Launch, Point, Run, grouped
+
+LIBRARY, RANKS, NODES, FABRIC = "MPI library", "Ranks", "Nodes", "Fabric"
+
+
+def split(launches: Sequence[Launch]) -> dict[str, list[Launch]]:
+    """The launches of each setup, named by what differs."""
+    series = list(grouped(launches, lambda launch: frozenset(launch.setup.items())).values())
+    series.sort(key=lambda members: members[0].setup.get(RANKS, "").zfill(12))
+    firsts = [members[0] for members in series]
+
+    def label(own: Launch) -> str:
+        peers = [launch.setup for launch in firsts if launch.detailed == own.detailed]
+        traits = [_trait(name, own.setup.get(name, ""), values)
+                  for name in dict.fromkeys(name for setup in peers for name in setup)
+                  if len(values := {setup.get(name, "") for setup in peers}) > 1]
+        if len(peers) < len(firsts) and not own.detailed:
+            traits.append("unknown library")
+        return ", ".join(traits)
+
+    return {label(members[0]): members for members in series}
+
+
+def _trait(name: str, value: str, values: set[str]) -> str:
+    def release(library: str) -> str:
+        return library.replace(";", ",").partition(",")[0]
+
+    if name in (RANKS, NODES) and value.isdecimal():
+        return wording.counted(int(value), name[:-1].lower())
+    if name == LIBRARY and value:
+        return release(value) if len(set(map(release, values))) == len(values) else value
+    if name.istitle():
+        return f"{name.lower()} {value or 'not given'}"
+    return f"{name}={value}" if value else f"{name} unset"
+
+
+def make_run(label: str, launches: list[Launch]) -> Run:
+    points = [point for launch in launches for point in launch.points]
+    for point in points:
+        if point.measured and point.round_trip and point.bytes and point.time > 0:
+            point.metrics.setdefault("bandwidth_MBps", 2 * point.bytes / point.time)
+    groups = grouped(points, lambda p: (p.key, p.measured, p.bytes, p.rank_columns, p.fell_back))
+    return Run(label, launches, [_merge(part) for group in groups.values()
+                                 for part in _by_path(group)])
+
+
+def _by_path(group: list[Point]) -> Iterator[list[Point]]:
+    """A library can fall back to another network unasked."""
+    if len({point.path for point in group} - {UNKNOWN}) > 1:
+        yield from grouped(group, lambda point: point.path).values()
+    else:
+        yield sorted(group, key=lambda point: point.path == UNKNOWN)
+
+
+def _merge(group: list[Point]) -> Point:
+    """The median launch, with an interval between launches: those within one are too narrow."""
+    first = group[0]
+    if len(group) == 1 or not first.measured:
+        return first
+    times = [point.time for point in group]
+    tails = [point.p99 for point in group if point.p99 is not None]
+    names = dict.fromkeys(name for point in group for name in point.metrics)
+    unconverged = next((point for point in group if point.status != "ok"), first)
+    return replace(
+        first, status=unconverged.status, reason=unconverged.reason,
+        time=median(times), interval=stats.median_interval(times) or (min(times), max(times)),
+        error=None, median=None, median_interval=None, p99=median(tails) if tails else None,
+        minimum=min((p.minimum for p in group if p.minimum is not None), default=None),
+        maximum=max((p.maximum for p in group if p.maximum is not None), default=None),
+        count=sum(point.count for point in group),
+        samples=[sample for point in group for sample in point.samples],
+        metrics={name: median(p.metrics[name] for p in group if name in p.metrics)
+                 for name in names},
+        probes=probes.typical([point.probes for point in group]))

@@ -1,0 +1,23 @@
+"""What several readers need."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from sko.model.results import Quantity, SkoError
+
+
+@lru_cache(maxsize=None)
+def quantity_by_name(name: str) -> Quantity:
+    """For files that do not say what their times are."""
+    name = name.lower()
+    # Despite its name, Pingpong_Sendrecv times one exchange in both directions at once.
+    if ("pingpong" in name and "sendrecv" not in name) or name.startswith("link_segments"):
+        return Quantity.ROUND_TRIP
+    return Quantity.OPERATION
+
+
+def interleaved(source: str, line: int) -> SkoError:
+    return SkoError(f"{source}:{line}: two jobs wrote to this file at the same time, so their "
+                    "results are interleaved and cannot be told apart. Measure again, with an -o "
+                    "of its own for each job")

@@ -1,0 +1,79 @@
+"""Turns the paths that a user gives into launches and runs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Sequence
+
+from sko.model import series, wording
+from sko.model.results import Launch, Run, SkoError, grouped
+from sko.reading.formats import SUFFIXES, read_file
+
+
+def load_launches(path: Path, with_samples: bool = True) -> list[Launch]:
+    if path.is_dir():
+        return _load_folder(path, with_samples)
+    launches = read_file(path, with_samples)
+    record = path.with_suffix(SUFFIXES[0])
+    if not launches[0].detailed and record != path and record.is_file():
+        richer = read_file(record, with_samples)
+        if len(richer) == 1 and _agree(launches[0], richer[0]):
+            launches = richer
+        else:
+            launches[0].note(f"did not use {record.name}, whose times differ")
+    if not any(launch.points for launch in launches):
+        notes = "".join(f"\n{note}" for launch in launches for note in launch.notes)
+        raise SkoError(f"{path}: holds no results; give a .sko or .jsonl file that skampi "
+                       f"wrote, as UTF-8 text, or a folder of them{notes}")
+    return launches
+
+
+def load_runs(paths: Sequence[Path]) -> list[Run]:
+    """A run for each series of launches that a path holds."""
+    return [series.make_run(", ".join(filter(None, (label, name))), launches)
+            for path, label in zip(paths, _labels(paths))
+            for name, launches in series.split(load_launches(path)).items()]
+
+
+def result_files(folder: Path) -> list[Path]:
+    """One file for each launch: the one that says most."""
+    files = (path for path in sorted(folder.iterdir())
+             if path.suffix in SUFFIXES and path.is_file() and not path.name.startswith("."))
+    return [min(same, key=lambda path: SUFFIXES.index(path.suffix))
+            for same in grouped(files, lambda path: path.stem).values()]
+
+
+def _load_folder(folder: Path, with_samples: bool) -> list[Launch]:
+    launches = [launch for path in result_files(folder) for launch in read_file(path, with_samples)]
+    model = next((launch for launch in launches if launch.points), None)
+    if model is None:
+        raise SkoError(f"{folder}: no .sko or .jsonl file with results is in this folder; "
+                       "`sko repeat` fills one")
+    for launch in launches:
+        if not launch.points:
+            launch.broken = launch.broken or "it holds no results"
+            if not launch.detailed:  # an empty file is no series of its own
+                launch.setup, launch.detailed = model.setup, model.detailed
+            launch.note("holds no results")
+    return launches
+
+
+def _agree(rows: Launch, record: Launch) -> bool:
+    """Whether a record is of the same run as the .sko beside it, and that is unedited."""
+    recorded, printed = (sorted(
+        (p.block, p.bytes, p.time, p.resolution) for p in launch.points
+        if p.measured and (not rows.broken or p.block in record.paths))
+        for launch in (record, rows))
+    any_unit = "set_unit" in record.program
+    return len(recorded) == len(printed) and all(
+        ours[:2] == theirs[:2] and (any_unit or abs(ours[2] - theirs[2]) <= theirs[3] * 1.01
+                                    + 1e-5 * ours[2])
+        for ours, theirs in zip(recorded, printed))
+
+
+def _labels(paths: Sequence[Path]) -> list[str]:
+    stems = [path.stem if path.suffix in SUFFIXES else os.path.basename(os.path.abspath(path))
+             for path in paths]
+    labels = stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
+    return [wording.plain(label) for label in labels]

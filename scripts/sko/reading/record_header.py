@@ -1,0 +1,100 @@
+"""Reads the `run` and `resume` lines of a record: the library, its settings and the machine."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from sko.model import series
+from sko.model.results import Launch, SkoError
+from sko.model.wording import plain
+from sko.reading import secrets
+
+FORMAT = 1
+_OF_ONE_JOB = re.compile("JOB_?(STEP_)?ID|_PID$|TMPDIR", re.IGNORECASE)  # set by batch systems
+Line = dict[str, Any]
+
+
+def take_run(launch: Launch, line: Line) -> None:
+    if line.get("format", FORMAT) != FORMAT:
+        raise SkoError(f"{launch.source}: this is format {line['format']!r}, and this sko reads "
+                       f"format {FORMAT}; use the sko that came with the run")
+    launch.detailed = True
+    launch.program = str(line.get("program") or "")
+    launch.facts = {name: fact for name, fact in _facts(line).items() if fact}
+    launch.setup = _setup(line)
+    launch.warnings = _warnings(line)
+
+
+def take_resume(launch: Launch, line: Line) -> None:
+    launch.warnings += _warnings(line)
+    for name, fact in _facts(line).items():
+        if name not in ("Clock", "Command", "Started") and fact != launch.facts.get(name, ""):
+            change = f"was resumed with a change in {name}: {fact or 'none'}"
+            launch.warnings.append(f"The run {change}.")
+            launch.note(f"the run {change}")
+    later = _setup(line)
+    for name in {**launch.setup, **later}:
+        if later.get(name) != launch.setup.get(name):
+            launch.setup[name] = " then ".join(setup.get(name) or "unset"
+                                               for setup in (launch.setup, later))
+
+
+def text(item: object) -> str:
+    if isinstance(item, dict):
+        return ", ".join(f"{plain(name)}={text(part)}" for name, part in sorted(item.items()))
+    if isinstance(item, list):
+        return " ".join(map(text, item))
+    return "" if item is None else plain(str(item))
+
+
+def _settings(line: Line) -> dict[str, str]:
+    settings = (line.get("mpi") or {}).get("settings") or {}
+    return {plain(name): secrets.shown(name, str(value)) or '""'
+            for name, value in sorted(settings.items())}
+
+
+def _setup(line: Line) -> dict[str, str]:
+    facts, binding = _facts(line), line.get("binding") or {}
+    return {**{name: facts[name] for name in (series.LIBRARY, "MPI threads", series.FABRIC,
+                                              series.RANKS, "Processor")},
+            series.NODES: str(len(line.get("hosts") or ())),
+            "Binding": ("sharing cores" if binding.get("sharing") else
+                        "none" if binding.get("unbound") else "to cores"),
+            **{name: value for name, value in _settings(line).items()
+               if not _OF_ONE_JOB.search(name)}}
+
+
+def _facts(line: Line) -> dict[str, str]:
+    mpi, hosts = line.get("mpi") or {}, line.get("hosts") or []
+
+    def of_hosts(key: str) -> str:
+        return ", ".join(sorted({text(host.get(key)) for host in hosts}))
+
+    # MPICH goes on for a page about its compilers; the device is in its first four lines.
+    library = [" ".join(part.split()) for part in str(mpi.get("library") or "").splitlines()]
+    return {
+        series.LIBRARY: plain("; ".join(library[:4])),
+        "MPI standard": text(mpi.get("standard")),
+        "MPI settings": text(_settings(line)),
+        "MPI threads": "MPI_THREAD_MULTIPLE" if mpi.get("threads") else "",
+        series.FABRIC: text(line.get("fabric")),
+        series.RANKS: text(line.get("ranks")),
+        "Hosts": of_hosts("name"),
+        "Processor": of_hosts("processor"),
+        "Kernel": of_hosts("kernel"),
+        "Binding": text(line.get("binding")),
+        "Clock": text(line.get("clock")),
+        "Command": text(line.get("command")),
+        "Started": text(line.get("started")),
+        "skampi version": text(line.get("version")),
+    }
+
+
+def _warnings(line: Line) -> list[str]:
+    binding = line.get("binding") or {}
+    if binding.get("sharing"):
+        return ["Ranks shared cores, so the times include waiting for the scheduler."]
+    if binding.get("unbound"):
+        return ["Ranks were not bound to cores, so times may vary as they move."]
+    return []

@@ -1,0 +1,1 @@
+"""Turns results, findings and verdicts into text, HTML, Markdown, CSV, JSON and JUnit."""
