@@ -1,5 +1,6 @@
 #include "journal.h"
 #include "base/memory.h"
+#include "base/trace.h"
 #include "engine/agree.h"
 #include "engine/watchdog.h"
 #include "engine/world.h"
@@ -29,32 +30,48 @@ static void write_end(struct journal *journal, const struct error *why)
     struct text line = { 0 };
     record_end(&line, why, since(journal->began));
     write_out(journal, &journal->files.record, &line);
-    file_close(&journal->files.record, journal->error);
 }
 
 static void end_by_timeout(void *context, const struct error *why)
 {
-    journal_release_rows(context);
-    write_end(context, why);
+    struct journal *journal = context;
+    journal_release_rows(journal);
+    write_end(journal, why);
+    file_close(&journal->files.record, journal->error);
 }
 
-/* Collective. True if anything is left to do. */
-static bool resume(struct journal *journal)
+static enum resumption claim_files(struct journal *journal)
 {
     const struct options *options = journal->options;
+    const struct sources *sources = &journal->input->sources;
+    const char **inputs = allocate(sources->count + 1, sizeof *inputs);
+    for (size_t i = 0; i < sources->count; i++)
+        inputs[i] = sources->files[i]->path;
+    files_claim(&journal->files, options->output, options->json, inputs, journal->error);
+    free(inputs);
     enum resumption resumption = RESUME_AFRESH;
-    if (world.rank == 0)
-        resumption =
-            checkpoint_read(&journal->checkpoint, options->output, options->json, journal->error);
-    struct meeting meeting = { MEET_STAGE,
-                               .values = { resumption, (int64_t)journal->checkpoint.blocks } };
-    if (meet(&meeting, journal->error))
-        return false;
-    if (resumption == RESUME_NOTHING_LEFT && !options->quiet)
+    if (!journal->error->code && options->resume)
+        resumption = checkpoint_read(&journal->checkpoint, &journal->files, journal->error);
+    if (!journal->error->code && resumption == RESUME_AFRESH)
+        files_check_owner(&journal->files, journal->error);
+    if (!journal->error->code && resumption == RESUME_NOTHING_LEFT && !options->quiet)
         fprintf(stderr, "%s is complete already.\n", options->output);
+    return resumption;
+}
+
+/* Collective. True if the files are this job's, and anything is left to do. */
+static bool find_start(struct journal *journal)
+{
+    const struct mark *start = &journal->checkpoint.start;
+    watchdog_be_patient("claiming the result files");
+    enum resumption resumption = world.rank == 0 ? claim_files(journal) : RESUME_AFRESH;
+    struct meeting meeting = { MEET_STAGE, .values = { resumption, (int64_t)start->blocks } };
+    if (meet(&meeting, journal->error) || meeting.values[0] == RESUME_NOTHING_LEFT)
+        return false;
     journal->finished_blocks = meeting.values[1];
-    journal->began -= from_seconds(journal->checkpoint.seconds);
-    return meeting.values[0] != RESUME_NOTHING_LEFT;
+    journal->began = skampi_now() - from_seconds(start->seconds);
+    trace_begin_log(journal->error);
+    return meet_at_stage(journal->error) == 0;
 }
 
 static size_t count_blocks_to_run(const struct journal *journal)
@@ -73,10 +90,11 @@ bool journal_start(struct journal *journal, const struct options *options,
     *journal = (struct journal){ .options = options,
                                  .input = input,
                                  .error = error,
-                                 .began = skampi_now(),
                                  .checkpoint.identity = survey_identity(options, input) };
-    if (options->resume && !resume(journal))
+    if (!find_start(journal)) {
+        files_release(&journal->files);
         return false;
+    }
     bool shown = world.rank == 0 && options->output && !options->quiet;
     journal->progress = progress_start(shown, count_blocks_to_run(journal));
     survey_run(options, input, journal->finished_blocks ? "resume" : "run", &journal->run_line);
@@ -87,17 +105,13 @@ bool journal_start(struct journal *journal, const struct options *options,
 /* Late, so that a mistake in the statements before the first block costs no earlier results. */
 static void open_once(struct journal *journal)
 {
-    if (world.rank > 0 || journal->opened || journal->error->code)
+    if (journal->opened || journal->error->code)
         return;
     journal->opened = true;
-    const struct sources *sources = &journal->input->sources;
-    const char **inputs = allocate(sources->count, sizeof *inputs);
-    for (size_t i = 0; i < sources->count; i++)
-        inputs[i] = sources->files[i]->path;
-    if (files_open(&journal->files, journal->options->output, journal->options->json, inputs,
-                   sources->count, journal->error) == 0)
-        checkpoint_begin(&journal->checkpoint, &journal->files, journal->error);
-    free(inputs);
+    watchdog_be_patient("opening the result files");
+    if (world.rank > 0)
+        return;
+    checkpoint_begin(&journal->checkpoint, &journal->files, journal->error);
     struct text header = { 0 };
     if (!journal->finished_blocks)
         sko_header(&header);
@@ -123,9 +137,10 @@ void journal_begin_block(struct journal *journal, const struct node *block, bool
 {
     size_t from = journal->echoed;
     journal->echoed = block->text_end;
+    if (wanted)
+        open_once(journal);
     if (world.rank > 0 || !wanted)
         return;
-    open_once(journal);
     struct text lines = { 0 };
     if (journal->options->echo)
         sko_echo(&lines, journal->input->program.text.bytes + from, block->text_end - from);
@@ -144,8 +159,10 @@ void journal_end_block(struct journal *journal, const struct node *block, size_t
     record_block(&lines, block->name, index, seconds, text_string(&journal->block_paths));
     text_free(&journal->block_paths);
     write_out(journal, &journal->files.record, &lines);
+    watchdog_be_patient("syncing the result files");
     checkpoint_mark(&journal->checkpoint, &journal->files, index + 1, since(journal->began),
                     journal->error);
+    meet_at_stage(journal->error);
 }
 
 void journal_point(struct journal *journal, const struct point_name *name,
@@ -269,15 +286,16 @@ void journal_finish(struct journal *journal)
     if (!journal->error->code)
         sko_footer(&lines, since(journal->began));
     write_out(journal, &files->sko, &lines);
-    file_close(&files->sko, journal->error);
-    write_end(journal, journal->error);
-    checkpoint_end(&journal->checkpoint, !journal->error->code);
     watchdog_on_timeout(NULL, NULL);
+    watchdog_be_patient("syncing the result files");
+    file_sync(&files->sko, journal->error); /* before the record says that all went well */
+    write_end(journal, journal->error);
+    checkpoint_end(files, journal->error);
 
     progress_clear(&journal->progress);
     if (!journal->error->code)
         progress_summary(&journal->progress, files, since(journal->began));
-    files_free(files);
+    files_release(files);
     text_free(&journal->run_line);
     text_free(&journal->block_paths);
 }

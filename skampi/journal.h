@@ -33,15 +33,17 @@ struct journal {
     size_t held_count;
 };
 
-/* Collective. The files are not opened until there is something to write. False if there is nothing
- * to do, or --resume is refused; the journal needs no finish then. */
+/* Collective. The files are claimed now, but not opened until there is something to write. False if
+ * they are refused, or there is nothing to do; the journal needs no finish then. */
 bool journal_start(struct journal *journal, const struct options *options,
                    const struct input *input, struct error *error);
 /* Collective. Ends the files according to the error, which all ranks must know. */
 void journal_finish(struct journal *journal);
 
 void journal_begin_block(struct journal *journal, const struct node *block, bool wanted);
+/* Collective. */
 void journal_end_block(struct journal *journal, const struct node *block, size_t index);
+
 void journal_text(struct journal *journal, const char *text);
 void journal_point(struct journal *journal, const struct point_name *name,
                    const struct result *result);

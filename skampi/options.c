@@ -19,8 +19,8 @@ static const struct flag {
 } table[] = {
     { "-i", "FILE", TEXT, AT(input), "the parameter file, or the name of a shipped one: quick" },
     { "-o", "FILE", TEXT, AT(output),
-      "the result file (default: stdout); a .jsonl goes beside it" },
-    { "--json", "FILE", TEXT, AT(json), "where that record goes instead" },
+      "write NAME.sko and NAME.jsonl; give either (default: stdout)" },
+    { "--json", "FILE", TEXT, AT(json), "where the .jsonl record goes instead" },
     { "-D", "NAME=VALUE", REPEATED, AT(definitions), "set a global, over the file's own value" },
     { "--only", "GLOB", REPEATED, AT(only), "run only the blocks whose names match" },
     { "--validate", NULL, SWITCH, AT(validate), "check the data that each operation delivers" },

@@ -137,8 +137,12 @@ static void check_sharing(struct io_job *job)
 
 static void claim(struct io_job *job)
 {
+    /* The patterns are ROMIO's and OMPIO's files for the shared pointer. */
+    static const char removal[] =
+        "rm -rf -- \"$1/$2$3\" \"$1/.$2\".shfp.* \"$1/$2\"-*.lock \"$1/$2\".locktest.*";
+    const char *names[] = { job->folder, job->name, suffix_of(job), NULL };
     bool watched = *job->folder && job->comm != MPI_COMM_NULL;
-    if (watched && janitor_start(&job->janitor, job->folder, job->name, suffix_of(job)))
+    if (watched && janitor_start(&job->janitor, removal, names))
         io_warn(job, "/bin/sh did not start, so a killed run would leave its file");
     if (!job->backend->prefix)
         check_sharing(job);

@@ -4,8 +4,8 @@
  * callers test nothing. Once io_all_ok has said no, every call but io_close does nothing. */
 #pragma once
 #include "access_codes.h"
-#include "janitor.h"
 #include "settings.h"
+#include <skampi/janitor.h>
 #include <skampi/measurement.h>
 
 enum io_scope { ONE_FILE, FILE_PER_RANK, FILE_PER_PAIR, FILE_OF_RANK_0 };

@@ -1,15 +1,17 @@
 #include "output/checkpoint.h"
-#include "base/memory.h"
 #include "base/table.h"
-#include <fcntl.h>
+#include "output/content.h"
+#include "output/holder.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define HEAD "skampi state 1 "
+#define UNSYNCED "unsynced "
+
+/* Syncing may take this long, and this share of the run besides. */
+static const double free_sync_seconds = 0.1, sync_share = 0.1;
 
 void identity_describe(const struct identity *identity, struct text *out)
 {
@@ -53,33 +55,57 @@ static bool reaches(FILE *file, struct extent *read, struct extent wanted)
     return read->size == wanted.size && read->hash == wanted.hash;
 }
 
-/* After a node's crash the state may be ahead of the results; then an earlier mark holds. */
-static int follow_marks(struct checkpoint *checkpoint, FILE *state, const char *sko_path,
-                        const char *record_path, struct error *error)
+/* What follows `prefix` in the line, or NULL. */
+static char *after(const char *prefix, char *line)
 {
-    FILE *sko = fopen(sko_path, "rb"), *record = fopen(record_path, "rb");
+    return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
+}
+
+static struct extent read_extent(char **at)
+{
+    int64_t size = strtoll(*at, at, 10);
+    return (struct extent){ size, strtoull(*at, at, 16) };
+}
+
+static struct mark read_mark(char *at)
+{
+    struct mark mark;
+    mark.blocks = strtoull(at, &at, 10);
+    mark.seconds = strtod(at, &at);
+    mark.sko = read_extent(&at);
+    mark.record = read_extent(&at);
+    return mark;
+}
+
+static void add_mark(struct text *out, const struct mark *mark)
+{
+    text_format(out, "%zu %.3f %" PRId64 " %" PRIx64 " %" PRId64 " %" PRIx64 "\n", mark->blocks,
+                mark->seconds, mark->sko.size, mark->sko.hash, mark->record.size,
+                mark->record.hash);
+}
+
+/* Finds the last mark that the results reach. */
+static int follow_marks(struct mark *last, FILE *state, const struct files *files,
+                        struct error *error)
+{
+    FILE *sko = fopen(files->sko.path, "rb"), *record = fopen(files->record.path, "rb");
     struct extent sko_read = { 0 }, record_read = { 0 };
     char line[256];
-    while (fgets(line, sizeof line, state) && strchr(line, '\n')) {
-        char *at = line;
-        struct checkpoint mark = *checkpoint;
-        mark.blocks = strtoull(at, &at, 10);
-        mark.seconds = strtod(at, &at);
-        struct extent *extents[] = { &mark.sko, &mark.record };
-        for (size_t i = 0; i < LENGTH_OF(extents); i++) {
-            extents[i]->size = strtoll(at, &at, 10);
-            extents[i]->hash = strtoull(at, &at, 16);
-        }
-        bool sko_holds = reaches(sko, &sko_read, mark.sko);
-        if (reaches(record, &record_read, mark.record) && sko_holds) {
-            *checkpoint = mark;
-            continue;
-        }
-        if (!sko || !record)
-            refuse(error, sko_path, sko ? "its record is gone" : "it is gone");
-        else if (sko_read.size == mark.sko.size && record_read.size == mark.record.size)
-            refuse(error, sko_path, "it or its record has been changed since");
-        break;
+    bool holds = true;
+    while (!error->code && fgets(line, sizeof line, state) && strchr(line, '\n')) {
+        char *unsynced = after(UNSYNCED, line);
+        struct mark mark = read_mark(unsynced ? unsynced : line);
+        if (!mark.blocks) /* a crash can leave zeros */
+            break;
+        holds &= reaches(sko, &sko_read, mark.sko);
+        holds &= reaches(record, &record_read, mark.record);
+        if (holds)
+            *last = mark;
+        else if (!sko || !record)
+            refuse(error, files->sko.name, sko ? "its record is gone" : "it is gone");
+        else if (!unsynced && sko_read.size == mark.sko.size &&
+                 record_read.size == mark.record.size)
+            refuse(error, files->sko.name, "it or its record has been changed since");
     }
     if (sko)
         fclose(sko);
@@ -88,133 +114,113 @@ static int follow_marks(struct checkpoint *checkpoint, FILE *state, const char *
     return error->code ? -1 : 0;
 }
 
-static bool has_content(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
-}
-
 /* The record is searched as text: in the lines that we write, these cannot be inside a string. */
-static enum resumption without_state(const struct identity *own, const char *sko_path,
-                                     const char *record_path, struct error *error)
+static enum resumption without_state(const struct identity *own, const struct files *files,
+                                     struct error *error)
 {
     static const char key[] = "\"identity\":\"", end[] = "{\"type\":\"end\",\"status\":\"ok\"";
-    if (!has_content(sko_path) && !has_content(record_path))
+    const char *name = files->sko.name;
+    bool has_rows = content_of(files->sko.path), has_record = content_of(files->record.path);
+    if (!has_rows && !has_record)
         return RESUME_AFRESH;
-    FILE *record = has_content(record_path) ? fopen(record_path, "rb") : NULL; /* not a pipe */
+    FILE *record = has_record ? fopen(files->record.path, "rb") : NULL;
     char *line = NULL;
     size_t room = 0;
     bool finished = false, known = record && getline(&line, &room, record) > 0 && strstr(line, key);
-    if (known && check_identity(own, strstr(line, key) + strlen(key), sko_path, error) == 0)
+    if (known && check_identity(own, strstr(line, key) + strlen(key), name, error) == 0)
         while (getline(&line, &room, record) > 0)
-            finished = strncmp(line, end, strlen(end)) == 0;
+            finished = after(end, line);
     if (!error->code && !finished)
-        refuse(error, sko_path, "there is no .state file beside it");
-    else if (!error->code && !has_content(sko_path))
-        refuse(error, sko_path, "it is gone, and only its record is left");
+        refuse(error, name, "there is no .state file beside it");
+    else if (!error->code && !has_rows)
+        refuse(error, name, "it is gone, and only its record is left");
     free(line);
     if (record)
         fclose(record);
     return RESUME_NOTHING_LEFT;
 }
 
-enum resumption checkpoint_read(struct checkpoint *checkpoint, const char *sko_path,
-                                const char *record_path, struct error *error)
+enum resumption checkpoint_read(struct checkpoint *checkpoint, const struct files *files,
+                                struct error *error)
 {
-    char *state_path = path_beside(sko_path, ".state"), *beside = path_beside(sko_path, ".jsonl");
-    record_path = record_path ? record_path : beside;
-    FILE *state = fopen(state_path, "rb");
+    FILE *state = files->state.path ? fopen(files->state.path, "rb") : NULL;
     char line[256];
+    char *identity = state && fgets(line, sizeof line, state) ? after(HEAD, line) : NULL;
     enum resumption resumption = RESUME_AFRESH;
-    if (!state || !fgets(line, sizeof line, state) || strncmp(line, HEAD, strlen(HEAD)) != 0)
-        resumption = without_state(&checkpoint->identity, sko_path, record_path, error);
-    else if (check_identity(&checkpoint->identity, line + strlen(HEAD), sko_path, error) == 0 &&
-             follow_marks(checkpoint, state, sko_path, record_path, error) == 0)
-        resumption = checkpoint->blocks ? RESUME_AT_BLOCK : RESUME_AFRESH;
+    if (!identity)
+        resumption = without_state(&checkpoint->identity, files, error);
+    else if (check_identity(&checkpoint->identity, identity, files->sko.name, error) == 0 &&
+             follow_marks(&checkpoint->start, state, files, error) == 0)
+        resumption = checkpoint->start.blocks ? RESUME_AT_BLOCK : RESUME_AFRESH;
     if (state)
         fclose(state);
-    free(state_path);
-    free(beside);
     return resumption;
 }
 
-/* Somebody else's file of that name is left alone, and the run does without. */
-static bool may_write(const char *path)
+static int sync_results(struct files *files, struct error *error)
 {
-    char start[sizeof HEAD] = "";
-    FILE *file = fopen(path, "rb");
-    bool ours = !file || !fgets(start, sizeof start, file) || strcmp(start, HEAD) == 0;
-    if (file)
-        fclose(file);
-    return ours;
+    return file_sync(&files->sko, error) ? -1 : file_sync(&files->record, error);
 }
 
-static void add_mark(struct text *out, const struct checkpoint *c)
+static int write_state(const struct checkpoint *checkpoint, struct files *files,
+                       struct error *error)
 {
-    text_format(out, "%zu %.3f %" PRId64 " %" PRIx64 " %" PRId64 " %" PRIx64 "\n", c->blocks,
-                c->seconds, c->sko.size, c->sko.hash, c->record.size, c->record.hash);
-}
-
-/* The new state replaces the old at one stroke, and before the results are cut. */
-static int write_state(struct checkpoint *checkpoint, struct error *error)
-{
-    struct file *file = &checkpoint->file;
-    struct text draft = { 0 }, lines = { 0 };
-    text_format(&draft, "%s~", file->path);
+    if (!files->state.path)
+        return 0;
+    if (checkpoint->start.blocks && sync_results(files, error))
+        return -1;
+    struct text lines = { 0 };
     text_add(&lines, HEAD);
     identity_describe(&checkpoint->identity, &lines);
     text_add(&lines, "\n");
-    if (checkpoint->blocks)
-        add_mark(&lines, checkpoint);
-    if (may_write(file->path) && may_write(draft.bytes)) {
-        file->fd = open(draft.bytes, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-        file->open = file->fd >= 0;
-    }
-    if (file->open && (file_write(file, lines.bytes, error) || rename(draft.bytes, file->path))) {
-        unlink(draft.bytes);
-        file_close(file, error);
-    }
-    text_free(&draft);
+    if (checkpoint->start.blocks)
+        add_mark(&lines, &checkpoint->start);
+    int status = file_replace(&files->state, lines.bytes, error);
     text_free(&lines);
-    return error->code ? -1 : 0;
+    return status;
 }
 
-int checkpoint_begin(struct checkpoint *checkpoint, struct files *files, struct error *error)
+/* The new state comes before the results are cut, so that no state tells of more than they hold. */
+int checkpoint_begin(const struct checkpoint *checkpoint, struct files *files, struct error *error)
 {
-    if (is_own_regular_file(&files->sko) && is_own_regular_file(&files->record)) {
-        checkpoint->file.path = path_beside(files->sko.path, ".state");
-        if (strcmp(checkpoint->file.path, files->record.path) != 0)
-            write_state(checkpoint, error);
-    }
-    if (!error->code && file_cut(&files->sko, checkpoint->sko, error) == 0)
-        file_cut(&files->record, checkpoint->record, error);
-    if (!error->code)
-        return 0;
-    file_close(&files->sko, error);
-    file_close(&files->record, error);
-    return -1;
+    if (files_open(files, error) || write_state(checkpoint, files, error) ||
+        file_cut(&files->sko, checkpoint->start.sko, error) ||
+        file_cut(&files->record, checkpoint->start.record, error) ||
+        file_sync_name(&files->sko, error) || file_sync_name(&files->record, error))
+        return checkpoint_end(files, error);
+    return 0;
 }
 
-int checkpoint_mark(struct checkpoint *checkpoint, const struct files *files, size_t blocks,
+int checkpoint_mark(struct checkpoint *checkpoint, struct files *files, size_t blocks,
                     double seconds, struct error *error)
 {
     if (error->code) /* the block may not be whole */
         return -1;
+    double allowed = free_sync_seconds + sync_share * (seconds - checkpoint->start.seconds);
+    bool syncs = checkpoint->seconds_syncing <= allowed;
+    double began = uptime();
+    if (syncs && sync_results(files, error))
+        return -1;
     struct text line = { 0 };
-    add_mark(&line, &(struct checkpoint){ .blocks = blocks,
-                                          .seconds = seconds,
-                                          .sko = files->sko.written,
-                                          .record = files->record.written });
-    int status = file_write(&checkpoint->file, text_string(&line), error);
+    text_add(&line, syncs ? "" : UNSYNCED);
+    add_mark(&line, &(struct mark){ blocks, seconds, files->sko.written, files->record.written });
+    if (file_write(&files->state, line.bytes, error) == 0 && syncs) {
+        file_sync(&files->state, error);
+        checkpoint->seconds_syncing += uptime() - began;
+    }
     text_free(&line);
-    return status;
+    return error->code ? -1 : 0;
 }
 
-void checkpoint_end(struct checkpoint *checkpoint, bool finished)
+int checkpoint_end(struct files *files, struct error *error)
 {
-    struct error unused = { 0 };
-    if (checkpoint->file.open && finished)
-        unlink(checkpoint->file.path);
-    file_close(&checkpoint->file, &unused);
-    free(checkpoint->file.path);
+    sync_results(files, error);
+    file_close(&files->sko, error);
+    file_close(&files->record, error);
+    file_close(&files->state, error);
+    if (error->code || claim_renew(&files->claim, error))
+        return -1;
+    if (files->state.path)
+        file_remove(&files->state);
+    return 0;
 }

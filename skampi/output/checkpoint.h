@@ -1,7 +1,11 @@
 /* checkpoint.h: run.state, which lets --resume go on after the last finished block.
  * Its first line says which run this is. Each further one marks the end of a block in both result
- * files; lines are only ever added, so a kill can spoil no more than the last. */
+ * files; lines are only ever added, so a kill can spoil no more than the last.
+ *
+ * A block is called done only once its results are synced. Where blocks are too short for a sync
+ * each, their lines begin with "unsynced", and --resume believes them if the results agree. */
 #pragma once
+#include "base/text.h"
 #include "output/files.h"
 
 struct identity {
@@ -13,24 +17,29 @@ struct identity {
 /* As the record and the state show it. */
 void identity_describe(const struct identity *identity, struct text *out);
 
-struct checkpoint {
-    struct identity identity;
-    struct file file;
+/* The end of a block. */
+struct mark {
     size_t blocks; /* finished, counting those that --only left out */
     double seconds;
     struct extent sko, record;
 };
 
+struct checkpoint {
+    struct identity identity;
+    struct mark start;      /* where this launch goes on */
+    double seconds_syncing; /* in this launch */
+};
+
 enum resumption { RESUME_AFRESH, RESUME_AT_BLOCK, RESUME_NOTHING_LEFT };
 
 /* Reads the state and checks it against the results, changing nothing. */
-enum resumption checkpoint_read(struct checkpoint *checkpoint, const char *sko_path,
-                                const char *record_path, struct error *error);
+enum resumption checkpoint_read(struct checkpoint *checkpoint, const struct files *files,
+                                struct error *error);
 
-/* After files_open: cuts the results back to the checkpoint, which may be their start. Results that
- * are no regular files get no state. */
-int checkpoint_begin(struct checkpoint *checkpoint, struct files *files, struct error *error);
-int checkpoint_mark(struct checkpoint *checkpoint, const struct files *files, size_t blocks,
+/* Opens the files, and cuts the results back to the start. */
+int checkpoint_begin(const struct checkpoint *checkpoint, struct files *files, struct error *error);
+/* `seconds` have passed since the run began. */
+int checkpoint_mark(struct checkpoint *checkpoint, struct files *files, size_t blocks,
                     double seconds, struct error *error);
-/* Removes the state if the run has finished. */
-void checkpoint_end(struct checkpoint *checkpoint, bool finished);
+/* Syncs and closes the files. Removes the state unless there is an error, or has been one. */
+int checkpoint_end(struct files *files, struct error *error);

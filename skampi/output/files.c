@@ -1,143 +1,167 @@
 #include "output/files.h"
-#include "base/memory.h"
-#include "base/table.h"
-#include <errno.h>
-#include <fcntl.h>
+#include "base/text.h"
+#include "output/content.h"
+#include <skampi/arithmetic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+static bool ends_with(const char *name, const char *ending)
 {
-    return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+    return strlen(name) >= strlen(ending) && !strcmp(name + strlen(name) - strlen(ending), ending);
 }
 
-static bool is_at(int fd, const char *path)
+/* To be freed. */
+static char *change_ending(const char *name, const char *old, const char *new)
 {
-    struct stat own, other;
-    return fstat(fd, &own) == 0 && stat(path, &other) == 0 && is_same_file(&own, &other);
+    struct text changed = { 0 };
+    size_t stem = strlen(name) - (ends_with(name, old) ? strlen(old) : 0);
+    text_format(&changed, "%.*s%s", (int)stem, name, new);
+    return changed.bytes;
 }
 
-bool is_own_regular_file(const struct file *file)
+static int name_beside(struct file *file, const char *name, const char *old, const char *new,
+                       struct error *error)
 {
-    struct stat status;
-    return file->path && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
-           !is_at(STDOUT_FILENO, file->path) && !is_at(STDERR_FILENO, file->path);
-}
-
-char *path_beside(const char *sko_path, const char *ending)
-{
-    struct text path = { 0 };
-    size_t stem = strlen(sko_path);
-    if (stem >= 4 && strcmp(sko_path + stem - 4, ".sko") == 0)
-        stem -= 4;
-    text_format(&path, "%.*s%s", (int)stem, sko_path, ending);
-    return path.bytes;
-}
-
-static int open_keeping(struct file *file, const char *path, const char *const *inputs,
-                        size_t input_count, struct error *error)
-{
-    file->path = copy_string(path);
-    bool existed = access(path, F_OK) == 0;
-    file->fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (file->fd < 0) {
-        fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "cannot write %s: %s", path, strerror(errno));
-        return hint(error, "its folder must exist and be writable on rank 0's node");
-    }
-    file->open = true;
-    file->created = !existed;
-    for (size_t i = 0; i < input_count; i++) {
-        if (is_at(file->fd, inputs[i])) {
-            fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "the results would overwrite the input %s",
-                 path);
-            return hint(error, "give them a name of their own, such as -o run.sko");
-        }
-    }
-    return 0;
-}
-
-static int open_both(struct files *files, const char *sko_path, const char *record_path,
-                     const char *const *inputs, size_t input_count, struct error *error)
-{
-    files->sko = (struct file){ .fd = STDOUT_FILENO, .open = !sko_path };
-    if (sko_path && open_keeping(&files->sko, sko_path, inputs, input_count, error))
-        return -1;
-    char *beside = NULL;
-    if (!record_path && sko_path && is_own_regular_file(&files->sko))
-        record_path = beside = path_beside(sko_path, ".jsonl");
-    int status =
-        record_path ? open_keeping(&files->record, record_path, inputs, input_count, error) : 0;
-    free(beside);
-    if (status || !files->record.open || !is_at(files->sko.fd, files->record.path))
-        return status;
-    fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "the rows and the record would both go to %s",
-         files->record.path);
-    return hint(error, "give --json a name of its own");
-}
-
-static int report(struct file *file, struct error *error)
-{
-    if (!error->code) {
-        fail(error, EXIT_RUNTIME, OUTSIDE_INPUT, "cannot write %s: %s",
-             file->path ? file->path : "the results", strerror(errno));
-        hint(error, "what was written before is kept; check the free space and the quota");
-    }
-    return -1;
-}
-
-int files_open(struct files *files, const char *sko_path, const char *record_path,
-               const char *const *inputs, size_t input_count, struct error *error)
-{
-    int status = open_both(files, sko_path, record_path, inputs, input_count, error);
-    struct file *both[] = { &files->sko, &files->record };
-    for (size_t i = 0; i < LENGTH_OF(both); i++) {
-        struct file *file = both[i];
-        if (status && file->created)
-            unlink(file->path);
-        if (status)
-            file_close(file, error);
-    }
+    char *changed = change_ending(name, old, new);
+    int status = file_name(file, changed, error);
+    free(changed);
     return status;
 }
 
-int file_cut(struct file *file, struct extent kept, struct error *error)
+static int name_all(struct files *files, const char *output, const char *json, struct error *error)
 {
-    file->written = kept;
-    return is_own_regular_file(file) && ftruncate(file->fd, kept.size) ? report(file, error) : 0;
-}
-
-int file_write(struct file *file, const char *text, struct error *error)
-{
-    size_t length = file->open ? strlen(text) : 0;
-    for (size_t done = 0; done < length;) {
-        ssize_t written = write(file->fd, text + done, length - done);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0) {
-            report(file, error);
-            file_cut(file, file->written, error);
-            file_close(file, error);
-            return -1;
-        }
-        done += written;
+    struct file *sko = &files->sko, *record = &files->record;
+    bool names_record = output && ends_with(output, ".jsonl");
+    if (names_record && json) {
+        fail(error, EXIT_OPTION, OUTSIDE_INPUT, "both -o %s and --json name the record", output);
+        return hint(error, "leave --json out, or give -o a name that ends in .sko");
     }
-    file->written.size += (int64_t)length;
-    if (length)
-        file->written.hash = hash_bytes(file->written.hash, text, length);
-    return 0;
+    if (names_record) {
+        json = output;
+        name_beside(sko, output, ".jsonl", ".sko", error);
+    } else if (output) {
+        file_name(sko, output, error);
+    }
+    files->record_was_named = json;
+    if (!error->code && json)
+        file_name(record, json, error);
+    else if (!error->code && sko->path)
+        name_beside(record, sko->name, ".sko", ".jsonl", error);
+    if (!error->code && sko->path && record->path)
+        name_beside(&files->state, sko->name, ".sko", ".state", error);
+    return error->code ? -1 : 0;
 }
 
-int file_close(struct file *file, struct error *error)
+static bool is_same_regular_file(const char *one, const char *other)
 {
-    bool ours = file->open && file->path;
-    file->open = false;
-    return ours && close(file->fd) ? report(file, error) : 0;
+    struct stat a, b;
+    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-void files_free(struct files *files)
+static int check_apart(const struct file *a, const struct file *b, struct error *error)
 {
-    free(files->sko.path);
-    free(files->record.path);
+    if (!(a->path && b->path && strcmp(a->path, b->path) == 0) &&
+        !is_same_regular_file(a->name ? a->name : "/dev/stdout", b->name))
+        return 0;
+    fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "two of the result files would both go to %s",
+         b->name);
+    return hint(error,
+                "the .sko, the record (--json) and the .state each need a file of their own");
+}
+
+static int check_no_input(const struct file *file, const char *const *inputs, struct error *error)
+{
+    while (*inputs && !is_same_regular_file(file->name, *inputs))
+        inputs++;
+    if (!*inputs)
+        return 0;
+    fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "the results would overwrite the input %s",
+         file->name);
+    return hint(error, "give them a name of their own, such as -o run.sko");
+}
+
+static int check_content(const struct file *file, enum content own, struct error *error)
+{
+    static const char *const kinds[] = { [CONTENT_ROWS] = "the text of a .sko",
+                                         [CONTENT_RECORD] = "a record",
+                                         [CONTENT_STATE] = "the state of a run",
+                                         [CONTENT_OTHER] = "something else" };
+    enum content found = content_of(file->path);
+    if (found == CONTENT_NONE || found == own)
+        return 0;
+    fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "%s would be overwritten with %s, but it holds %s",
+         file->name, kinds[own], kinds[found]);
+    if (found == CONTENT_ROWS && ends_with(file->name, ".jsonl"))
+        return hint(error, "give it the ending .sko; to resume its run, also rename its "
+                           ".jsonl.jsonl to .jsonl, and its .jsonl.state to .state");
+    return hint(error, "choose another name with -o, or move that file away");
+}
+
+static int check_contents(const struct files *files, struct error *error)
+{
+    if (check_content(&files->record, CONTENT_RECORD, error) ||
+        check_content(&files->sko, CONTENT_ROWS, error))
+        return -1;
+    return check_content(&files->state, CONTENT_STATE, error);
+}
+
+int files_claim(struct files *files, const char *output, const char *json,
+                const char *const *inputs, struct error *error)
+{
+    if (name_all(files, output, json, error))
+        return -1;
+    struct file *all[] = { &files->sko, &files->record, &files->state };
+    for (size_t i = 0; i < LENGTH_OF(all); i++) {
+        if (check_no_input(all[i], inputs, error))
+            return -1;
+        for (size_t j = 0; j < i; j++)
+            if (check_apart(all[j], all[i], error))
+                return -1;
+        if (all[i]->path) {
+            all[i]->claim = &files->claim;
+            all[i]->claimed = claim_add(&files->claim, all[i]->name, all[i]->path);
+        }
+    }
+    return claim_take(&files->claim, error) ? -1 : check_contents(files, error);
+}
+
+int files_check_owner(const struct files *files, struct error *error)
+{
+    const struct file *sko = &files->sko, *taken = &files->record;
+    if (files->record_was_named || content_of(taken->path) == CONTENT_NONE)
+        taken = &files->state;
+    if (content_of(taken->path) == CONTENT_NONE)
+        return 0;
+    bool has_ending = ends_with(sko->name, ".sko");
+    if (has_ending && content_of(sko->path) == CONTENT_ROWS)
+        return 0;
+    char *other = change_ending(sko->name, ".sko", has_ending ? "" : ".sko");
+    if (content_of(other) == CONTENT_ROWS && !is_same_regular_file(other, sko->name)) {
+        fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT, "%s would be overwritten, but it belongs to %s",
+             taken->name, other);
+        hint(error, "give -o %s to replace that run, or choose another name", other);
+    }
+    free(other);
+    return error->code ? -1 : 0;
+}
+
+/* The contents are checked again, since the statements before the first block can take long. */
+int files_open(struct files *files, struct error *error)
+{
+    if (check_contents(files, error))
+        return -1;
+    files->sko.fd = STDOUT_FILENO;
+    files->sko.open = !files->sko.name;
+    return file_open(&files->sko, error) ? -1 : file_open(&files->record, error);
+}
+
+void files_release(struct files *files)
+{
+    claim_release(&files->claim);
+    file_free(&files->sko);
+    file_free(&files->record);
+    file_free(&files->state);
 }

@@ -101,10 +101,10 @@ void progress_summary(struct progress *progress, const struct files *files, doub
         text_format(&out, "; %zu did not converge", points[POINT_UNCONVERGED]);
     if (points[POINT_SKIPPED])
         text_format(&out, "; skipped %zu more", points[POINT_SKIPPED]);
-    text_format(&out, ".\nWrote %s", files->sko.path);
-    if (files->record.path) {
-        text_format(&out, " and %s. To read them: sko table ", files->record.path);
-        add_shell_word(&out, files->record.path);
+    text_format(&out, ".\nWrote %s", files->sko.name);
+    if (files->record.name) {
+        text_format(&out, " and %s. To read them: sko table ", files->record.name);
+        add_shell_word(&out, files->record.name);
     }
     fprintf(stderr, "%s\n", text_string(&out));
     text_free(&out);

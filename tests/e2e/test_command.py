@@ -107,7 +107,7 @@ def test_progress_on_a_terminal_redraws_one_line(skampi, build, tmp_path):
 
 def test_debug_traces_go_to_stderr_and_a_log_for_each_rank(skampi, tmp_path):
     assert '[1] block "b": Barrier' in skampi(block(BARRIER), "-d", "1").ok().stderr
-    assert (tmp_path / "proc0001.log").read_text() == 'block "b": Barrier\n'
+    assert (tmp_path / "proc0001.log").read_text() == '# skampi trace\nblock "b": Barrier\n'
 
 
 @without_sanitizers

@@ -149,17 +149,10 @@ def test_half_lines_and_lost_writes_are_passed_over(skampi, build, dying):
 
 @under_one_mpi
 def test_record_that_went_down_a_pipe_is_not_waited_for(skampi):
-    (skampi.folder / "out.sko").write_text("# rows\n")
+    (skampi.folder / "out.sko").write_text("#P[0] rows\n")
     os.mkfifo(skampi.folder / "pipe")
     run = skampi(BRIEF, "--json", "pipe", "--resume", ranks=0, timeout=30)
     assert run.returncode == 1 and "no .state file" in run.stderr
-
-
-@under_one_mpi
-def test_foreign_file_of_the_states_name_is_left_alone(skampi):
-    (skampi.folder / "out.state").write_text("mine\n")
-    skampi(BRIEF + block("measure comm(2) : Barrier()")).ok()
-    assert (skampi.folder / "out.state").read_text() == "mine\n"
 
 
 @under_one_mpi
