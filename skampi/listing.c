@@ -2,7 +2,7 @@
 #include "base/nearest.h"
 #include "catalogue.h"
 #include "engine/arguments.h"
-#include "engine/link/layer.h"
+#include "engine/link/options.h"
 #include "engine/registry.h"
 #include <ctype.h>
 #include <fnmatch.h>

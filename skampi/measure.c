@@ -168,7 +168,7 @@ static int meet_to_measure(const struct point_request *point, bool is_member, po
         return -1;
     *has_layer = meeting.values[2];
     if (*has_layer)
-        layer_enter(point, is_member ? point->args : NULL, error);
+        layer_enter(point->measurement, point->comm, is_member ? point->args : NULL, error);
     else
         layer_close();
     if (meeting.values[0] && meeting.values[1])

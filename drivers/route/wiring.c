@@ -1,5 +1,7 @@
 /* The lower rank of each pair finds its path, and tells every rank on it what its part is. */
 #include "route.h"
+#include <skampi/arithmetic.h>
+#include <skampi/topology.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +58,8 @@ static void list_duties(struct link *link, const struct search *search, struct d
                                .down = { i ? path[i - 1] : NOBODY, i },
                                .up = { i + 1 < length ? path[i + 1] : NOBODY, length - 1 - i },
                                crossings };
+        for (int i = 1; i < length - 1; i++)
+            link_add_gateway(link, path[i]);
         duties->count += length;
     }
 }
@@ -101,8 +105,8 @@ static void note_last_path(struct link *link, const struct map *map)
 {
     struct search search;
     int path[MAX_PATH], peer = link->peers[link->peer_count - 1].rank;
-    search_from(&search, map, peer < link->rank ? peer : link->rank);
-    note_path(link, map, path, search_path(&search, peer < link->rank ? link->rank : peer, path));
+    search_from(&search, map, smaller(peer, link->rank));
+    note_path(link, map, path, search_path(&search, larger(peer, link->rank), path));
 }
 
 static bool is_direct(const struct duty *duty)

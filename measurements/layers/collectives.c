@@ -1,4 +1,5 @@
 #include "collectives.h"
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 enum { MAX_ROUNDS = 32 };
@@ -130,8 +131,7 @@ void verify_sum(struct trial *t)
     char share[4096];
     for (int64_t done = 0; done < t->bytes; done += sizeof share) {
         char sum[sizeof share] = { 0 };
-        int64_t size =
-            t->bytes - done < (int64_t)sizeof sum ? t->bytes - done : (int64_t)sizeof sum;
+        int64_t size = smaller(t->bytes - done, (int64_t)sizeof sum);
         for (int rank = 0; rank < t->size; rank++) {
             original_bytes(t, rank, (struct piece){ SEND_REGION, done, size, MPI_BYTE }, share);
             add_bytes(sum, share, size);

@@ -42,6 +42,10 @@ void hear_from_follower(struct trial *t, struct transfer *word);
 /* The receive region begins with the first bytes of that rank's send region. */
 void expect_bytes_from(struct trial *t, int rank, int64_t bytes);
 
+/* Hooks for a round trip in which ranks 0 and 1 exchange their whole regions. */
+void verify_first_pair(struct trial *t);
+void report_first_pair(struct trial *t, double seconds);
+
 #define FIRST_PAIR_FRAME                                                                           \
     .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .talks = first_pair_talks,               \
     .unsynchronised = true

@@ -1,6 +1,5 @@
 #include "frame.h"
-#include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
 
 static void plan_registration(struct trial *t)
 {
@@ -9,33 +8,34 @@ static void plan_registration(struct trial *t)
     t->own_memory = t->rank == 0 ? t->bytes : 0;
 }
 
-/* Memory of its own, since the engine has pinned the regions. */
-static void make_memory(struct trial *t)
+static void require_registration(struct trial *t)
 {
-    if (t->rank == 0 && posix_memalign(&t->state, 4096, t->bytes))
-        trial_skip(t, "there is no memory for it");
-    else if (t->rank == 0)
-        memset(t->state, 1, t->bytes);
+    if (t->rank == 0 && !t->link->registers)
+        trial_skip(t, "this layer registers no memory, so there is nothing to time");
 }
 
-static void free_memory(struct trial *t)
-{
-    free(t->state);
-}
-
+/* Each repetition maps new memory, which no library can have in its cache of registrations. */
 static double time_registration(struct trial *t)
 {
     if (t->rank > 0)
         return NO_TIME;
+    void *memory = mmap(NULL, t->bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED) {
+        trial_skip(t, "there is no memory for it");
+        return NO_TIME;
+    }
     trial_start(t);
-    link_pin(t->link, t->state, t->bytes);
-    link_unpin(t->link, t->state);
-    return trial_stop(t);
+    link_pin(t->link, memory, t->bytes);
+    link_unpin(t->link, memory);
+    double seconds = trial_stop(t);
+    munmap(memory, t->bytes);
+    return seconds;
 }
 
 MEASUREMENT(Link_Register,
-            .doc = "Rank 0 registers touched memory with a layer and takes it back; only RDMA has "
-                   "work to do.",
+            .doc = "Rank 0 registers touched memory with a layer and takes it back; layers that "
+                   "register nothing are skipped.",
             .params = link_params, .min_ranks = 2, .talks = first_pair_talks,
-            .plan = plan_registration, .setup = make_memory, .run = time_registration,
-            .teardown = free_memory, .unsynchronised = true);
+            .plan = plan_registration, .setup = require_registration, .run = time_registration,
+            .unsynchronised = true);

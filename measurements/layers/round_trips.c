@@ -1,26 +1,28 @@
 /* A send is awaited only after the answer to it, since its acknowledgement may ride on that. */
 #include "frame.h"
 #include <math.h>
+#include <skampi/settings.h>
 
-static double time_round_trips(struct trial *t)
+static double lead(struct trial *t)
+{
+    struct transfer out = { .done = true }, in;
+    int64_t bytes = t->bytes;
+    trial_start(t);
+    for (int i = 0; i < t->batch; i++) {
+        link_wait(t->link, &out);
+        send_to(t, &out, 1, DATA_FLOW, t->send, bytes);
+        receive_from(t, &in, 1, DATA_FLOW, t->recv, bytes);
+        await_receives(t, &in, 1);
+    }
+    double seconds = trial_stop(t);
+    link_wait(t->link, &out);
+    return seconds;
+}
+
+static double follow(struct trial *t)
 {
     struct transfer word, out = { .done = true }, in;
     int64_t bytes = t->bytes;
-    if (t->rank > 1)
-        return NO_TIME;
-    if (t->rank == 0) {
-        hear_from_follower(t, &word);
-        trial_start(t);
-        for (int i = 0; i < t->batch; i++) {
-            link_wait(t->link, &out);
-            send_to(t, &out, 1, DATA_FLOW, t->send, bytes);
-            receive_from(t, &in, 1, DATA_FLOW, t->recv, bytes);
-            await_receives(t, &in, 1);
-        }
-        double seconds = trial_stop(t);
-        link_wait(t->link, &out);
-        return seconds;
-    }
     hear_from_follower(t, &word);
     for (int i = 0; i < t->batch; i++) {
         receive_from(t, &in, 0, DATA_FLOW, t->recv, bytes);
@@ -33,21 +35,46 @@ static double time_round_trips(struct trial *t)
     return NO_TIME;
 }
 
-static void verify_round_trip(struct trial *t)
+static double time_round_trips(struct trial *t)
 {
-    if (t->rank < 2)
-        expect_bytes_from(t, 1 - t->rank, t->bytes);
-}
-
-static void report_round_trip(struct trial *t, double seconds)
-{
-    trial_metric(t, "one_way_us", seconds / 2 * 1e6);
-    trial_metric(t, "bandwidth_MBps", 2.0 * t->bytes / seconds / 1e6);
+    struct transfer word;
+    if (t->rank > 0)
+        return t->rank == 1 ? follow(t) : NO_TIME;
+    hear_from_follower(t, &word);
+    return lead(t);
 }
 
 MEASUREMENT(Link_Pingpong, .doc = "A whole round trip between ranks 0 and 1, over a layer.",
             FIRST_PAIR_FRAME, .params = link_params, .run = time_round_trips,
-            .verify = verify_round_trip, .metrics = report_round_trip, .batched = true);
+            .verify = verify_first_pair, .metrics = report_first_pair, .batched = true);
+
+/* Rank 0's memory of the repetition before. */
+struct jitter {
+    int64_t ended;
+    uint64_t pauses;
+};
+
+static void plan_jitter(struct trial *t)
+{
+    struct jitter *last = t->state = trial_alloc(t, 1, sizeof *last);
+    last->pauses = UINT64_MAX;
+}
+
+/* A stall may as well fall between two round trips, while rank 1 says that it is ready. That gap is
+ * normally the shorter of the two, so the longer one is the sample. After a pause of the engine's
+ * it says nothing of the layer. */
+static double time_jitter(struct trial *t)
+{
+    struct jitter *last = t->state;
+    struct transfer word;
+    if (t->rank > 0)
+        return time_round_trips(t);
+    hear_from_follower(t, &word);
+    int64_t gap = last->pauses == t->link->pauses ? skampi_now() - last->ended : 0;
+    double seconds = lead(t);
+    *last = (struct jitter){ skampi_now(), t->link->pauses };
+    return fmax(seconds, (double)gap / 1e9);
+}
 
 /* By nearest rank, and only where a sample lies at or beyond it. */
 static void report_percentile(struct trial *t, const char *name, double share)
@@ -82,5 +109,5 @@ static const struct param jitter_params[] = {
 
 MEASUREMENT(Link_Jitter,
             .doc = "Up to 10,000 single round trips: p50, p99, p99.9, maximum, missed deadlines.",
-            FIRST_PAIR_FRAME, .params = jitter_params, .run = time_round_trips,
-            .verify = verify_round_trip, .metrics = report_jitter, .wants_samples = 10000);
+            FIRST_PAIR_FRAME, .params = jitter_params, .plan = plan_jitter, .run = time_jitter,
+            .verify = verify_first_pair, .metrics = report_jitter, .wants_samples = 10000);

@@ -73,24 +73,12 @@ static double time_segments(struct trial *t)
     return seconds;
 }
 
-static void verify_segments(struct trial *t)
-{
-    if (t->rank < 2)
-        expect_bytes_from(t, 1 - t->rank, t->recv_bytes);
-}
-
-static void report_segments(struct trial *t, double seconds)
-{
-    trial_metric(t, "one_way_us", seconds / 2 * 1e6);
-    trial_metric(t, "bandwidth_MBps", 2.0 * t->send_bytes / seconds / 1e6);
-}
-
 #define SEGMENTS_PARAM                                                                             \
     PARAM(struct link_args, segments, PARAM_POSITIVE, "messages in each direction")
 /* The start is synchronised, since a word from rank 1 would count among the layer's packets. */
 #define SEGMENTS_FRAME                                                                             \
-    .min_ranks = 2, .talks = first_pair_talks, .run = time_segments, .verify = verify_segments,    \
-    .metrics = report_segments, .batched = true, .send = ONE_BLOCK, .recv = ONE_BLOCK
+    .min_ranks = 2, .talks = first_pair_talks, .run = time_segments, .verify = verify_first_pair,  \
+    .metrics = report_first_pair, .batched = true, .send = ONE_BLOCK, .recv = ONE_BLOCK
 
 static const struct param equal_params[] = { LAYER_PARAM, LINK_BYTES_PARAM, SEGMENTS_PARAM,
                                              PARAM_END };

@@ -1,5 +1,6 @@
 /* A window of messages in flight, closed by a word from the receiver. The time is one message's. */
 #include "frame.h"
+#include <skampi/arithmetic.h>
 #include <time.h>
 
 enum { MAX_WINDOW = 1 << 16, CHECKED_BYTES = 16 << 20 };
@@ -30,7 +31,7 @@ static void plan_stream(struct trial *t)
     s->sends = trial_alloc(t, s->send_count, sizeof *s->sends);
     s->receives = trial_alloc(t, s->receive_count, sizeof *s->receives);
     int64_t fitting = t->validating && t->bytes ? CHECKED_BYTES / t->bytes : 1;
-    s->places = fitting < 1 ? 1 : fitting < a->window ? (int)fitting : a->window;
+    s->places = (int)clamp(fitting, 1, a->window);
     t->send_bytes = t->recv_bytes = size_times(t->bytes, s->places);
 }
 

@@ -4,10 +4,11 @@
 #include "engine/agree.h"
 #include "engine/fabric.h"
 #include "engine/link/layer.h"
+#include "engine/link_hooks.h"
 #include "engine/path_verdict.h"
 #include "engine/trial.h"
 #include <inttypes.h>
-#include <stdio.h>
+#include <skampi/arithmetic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +35,7 @@ static size_t path_count;
 
 struct probe {
     struct point *point;
+    struct link *link; /* NULL for a probe through MPI itself */
     int partner;
     bool same_host, through_mpi, may_repeat;
     char *data;
@@ -48,16 +50,16 @@ static void move(const struct probe *probe, bool sending, int size)
     int peer = t->rank == 0 ? probe->partner : 0;
     struct transfer transfer;
     MPI_Request request;
-    if (t->link && sending)
-        link_send(t->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
-    else if (t->link)
-        link_receive(t->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    if (probe->link && sending)
+        link_send(probe->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    else if (probe->link)
+        link_receive(probe->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
     else if (sending)
         PMPI_Isend(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
     else
         PMPI_Irecv(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
-    if (t->link)
-        link_wait(t->link, &transfer);
+    if (probe->link)
+        link_wait(probe->link, &transfer);
     else
         await(&request);
 }
@@ -98,8 +100,7 @@ static int64_t exchange_and_count(struct probe *probe)
 
 static void count_other_traffic(struct probe *probe, int64_t probe_time)
 {
-    int64_t quiet = probe_time < USUAL_QUIET ? probe_time : USUAL_QUIET;
-    quiet = quiet > probe_time / MOST_STRETCH ? quiet : probe_time / MOST_STRETCH;
+    int64_t quiet = larger(smaller(probe_time, USUAL_QUIET), probe_time / MOST_STRETCH);
     for (size_t i = 0; i < probe->devices.count; i++)
         probe->readings[i].after = share_sent(probe, i) + (double)OWN_CHATTER / PIECE / PIECES;
     clock_sleep(quiet);
@@ -118,7 +119,7 @@ static bool may_hide_in_adapter(const struct probe *probe)
     }
     if (probe->through_mpi)
         return has_adapter && fabric.request && !fabric.in_memory && fabric.kind >= DEVICE_IB;
-    return has_adapter && !layer_driver()->in_memory;
+    return has_adapter && !open_layer.end->driver.in_memory;
 }
 
 static bool counts_for_fabric(const struct probe *probe, const struct device *device)
@@ -168,8 +169,14 @@ static bool judge(struct probe *probe, int64_t probe_time, struct text *path)
     bool in_memory = still && probe->same_host && !may_hide_in_adapter(probe);
     if (!carriers)
         text_add(path, in_memory ? "shm" : "unknown");
-    if (!probe->through_mpi || !fabric.request || !contradicts_fabric(probe, carriers, in_memory))
+    if (!probe->through_mpi || !fabric.request)
         return true;
+    if (!contradicts_fabric(probe, carriers, in_memory)) {
+        if (!carriers && !in_memory)
+            trial_warn(t, "this host's counters could not confirm that MPI used the network that "
+                          "--fabric names; such points have the path \"unknown\"");
+        return true;
+    }
     if (carriers && probe->may_repeat)
         return false;
     trial_fail(t, "--fabric %s was asked for, but MPI's bytes to rank %d went %s %s",
@@ -184,13 +191,12 @@ static bool judge(struct probe *probe, int64_t probe_time, struct text *path)
 
 static int choose_partner(const struct point *point, const int *members)
 {
-    bool (*talks)(int, int, int) = point->measurement->talks;
     int size = point->trial.size;
     int64_t chosen = 0;
     for (int other = 1; other < size && point->trial.rank == 0; other++) {
         bool is_better =
             !chosen || (world_is_on_node(members[chosen]) && !world_is_on_node(members[other]));
-        if (is_better && (!talks || talks(0, other, size) || talks(other, 0, size)))
+        if (is_better && ranks_talk(point->measurement, 0, other, size))
             chosen = other;
     }
     agree_on_max(point->trial.comm, &chosen, 1);
@@ -198,33 +204,47 @@ static int choose_partner(const struct point *point, const int *members)
 }
 
 /* False on every rank if it must be repeated. */
-static bool find_path(struct point *point, const int *members, bool may_repeat, struct text *path)
+static bool try_probe(struct probe probe, struct text *path)
 {
+    struct point *point = probe.point;
     struct trial *t = &point->trial;
-    struct probe probe = { .point = point,
-                           .partner = choose_partner(point, members),
-                           .may_repeat = may_repeat,
-                           .through_mpi = !t->link || layer_driver()->through_mpi };
-    probe.same_host = world_is_on_node(members[probe.partner]);
     bool takes_part = probe.partner && (t->rank == 0 || t->rank == probe.partner);
     int64_t probe_time = 0;
     if (takes_part) {
         probe.data = trial_alloc(t, PIECE, 1);
-        if (t->link)
-            link_pin(t->link, probe.data, PIECE);
+        if (probe.link)
+            link_pin(probe.link, probe.data, PIECE);
         if (t->rank == 0)
             probe_time = exchange_and_count(&probe);
         else
             exchange(&probe);
     }
-    if (t->link)
+    if (probe.link)
         layer_settle(point);
-    if (t->link && takes_part)
-        link_unpin(t->link, probe.data);
+    if (probe.link && takes_part)
+        link_unpin(probe.link, probe.data);
     int64_t in_doubt = takes_part && t->rank == 0 && point->status == POINT_OK &&
-                       !judge(&probe, probe_time > 0 ? probe_time : 1, path);
+                       !judge(&probe, larger(probe_time, 1), path);
     devices_free(&probe.devices);
     return !point_agree(point, &in_doubt, 1) || !in_doubt;
+}
+
+static void find_path(struct point *point, struct link *link, const int *members, struct text *path)
+{
+    struct probe probe = { point, link, choose_partner(point, members),
+                           .through_mpi = !link || open_layer.end->driver.through_mpi };
+    probe.same_host = world_is_on_node(members[probe.partner]);
+    int attempts = 0;
+    do {
+        text_clear(path);
+        probe.may_repeat = ++attempts < ATTEMPTS;
+    } while (!try_probe(probe, path));
+}
+
+/* The probe of a layer that has MPI as a rail or a network cannot tell which bytes were MPI's. */
+static bool hides_mpi(const struct link *link)
+{
+    return link && open_layer.stack.uses_mpi && !open_layer.end->driver.through_mpi;
 }
 
 bool point_prove_path(struct point *point)
@@ -235,11 +255,14 @@ bool point_prove_path(struct point *point)
     int *members = world_ranks_of(t->comm);
     struct text key = { 0 }, path = { 0 };
     text_format(&key, "%" PRIx64 " %" PRIxPTR " %s", hash_bytes(0, members, t->size * sizeof(int)),
-                (uintptr_t)point->measurement->talks, t->link ? layer_text() : "");
+                (uintptr_t)point->measurement->talks, t->link ? open_layer.end->text : "");
     int place = table_get(&known, text_string(&key));
     if (place == TABLE_ABSENT) {
-        for (int attempt = 1; !find_path(point, members, attempt < ATTEMPTS, &path); attempt++)
-            text_clear(&path);
+        if (fabric.request && hides_mpi(t->link))
+            find_path(point, NULL, members, &path);
+        text_clear(&path);
+        if (point->status == POINT_OK)
+            find_path(point, t->link, members, &path);
         place = (int)APPEND(paths, path_count, copy_string(text_string(&path)));
         table_put(&known, copy_string(text_string(&key)), place);
     }

@@ -1,5 +1,6 @@
 #include "engine/agree.h"
 #include "engine/link/layer.h"
+#include "engine/link_hooks.h"
 #include "engine/mpi_errors.h"
 #include "engine/trial.h"
 #include "engine/watchdog.h"

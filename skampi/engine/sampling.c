@@ -3,7 +3,7 @@
 #include "base/trace.h"
 #include "engine/agree.h"
 #include "engine/align.h"
-#include "engine/link/layer.h"
+#include "engine/link_hooks.h"
 #include "engine/probes.h"
 #include "engine/stop_rule.h"
 #include "engine/trial.h"

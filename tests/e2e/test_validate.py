@@ -7,7 +7,7 @@ from ci_builds import once_per_mpi, without_sanitizers
 from launching import BRIEF, block
 
 ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
-LACKS = r"this MPI library (has no|lacks|does not)"
+LACKS = r"this MPI library (has no|lacks|does not)|this layer registers no"
 
 
 def sample_calls(skampi, ranks):

@@ -199,6 +199,12 @@ static void list_random(struct play *p)
     }
 }
 
+static void list_chain(struct play *p)
+{
+    for (int from = 0; from + 1 < p->t->size; from++)
+        add(p, from, from + 1, 0, ((const struct args *)p->t->args)->largest);
+}
+
 static const struct scene {
     struct variant id;
     void (*list)(struct play *p), (*play)(struct play *p);
@@ -208,6 +214,7 @@ static const struct scene {
     { { "Conform_flood", "Many in flight, in order." }, list_flood, play_all_at_once },
     { { "Conform_both_ways", "Both directions at once." }, list_both_ways, play_all_at_once },
     { { "Conform_random", "Between all ranks." }, list_random, play_shuffled },
+    { { "Conform_chain", "From each rank to the next, in turn." }, list_chain, play_one_by_one },
 };
 
 static void set_stage(struct trial *t)

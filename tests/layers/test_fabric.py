@@ -34,10 +34,11 @@ def test_block_lists_the_path_of_each_layer(skampi):
 
 
 @without_sanitizers
-def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build):
+@pytest.mark.parametrize("call", ["Pingpong(8)", 'Link_Pingpong("sched(tcp+mpi)", 8)'])
+def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build, call):
     name, value = ("OMPI_MCA_btl", "^tcp,ofi,openib,uct") if build.is_open_mpi else (
         "UCX_TLS", "sm,self")
-    run = skampi(PINGPONG, "--fabric", "tcp:lo",
+    run = skampi(block(f"measure comm(2) : {call}"), "--fabric", "tcp:lo",
                  env={**FREE, name: value, "MPIR_CVAR_NOLOCAL": 0})
     assert run.returncode == 22 and not run.rows
     assert f"{name}={value}" in run.stderr.split("error")[0]

@@ -18,8 +18,8 @@ PORT = "rxe0:1"
 
 @pytest.fixture(autouse=True)
 def drivers(skampi):
-    layers.skip_unless_built(skampi, "verbs")
-    layers.skip_unless_built(skampi, "rsocket")
+    layers.skip_unless_built(skampi.build, "verbs")
+    layers.skip_unless_built(skampi.build, "rsocket")
 
 
 def validated(program, **options):

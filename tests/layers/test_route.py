@@ -5,7 +5,7 @@ import guest
 import layers
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
-from launching import block
+from launching import BRIEF, block
 
 # One warm-up and one sample; with barriers none is dropped.
 ONCE = ("set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
@@ -56,7 +56,7 @@ def test_ends_conform_alone_and_stacked(skampi):
 @pytest.mark.parametrize("wire", ["udp", "udp-async", "ucx", "ofi"])
 def test_other_wires_serve_as_networks_and_rails(skampi, wire):
     """Each is closed with receives still posted, and then opened again."""
-    layers.skip_unless_built(skampi, wire)
+    layers.skip_unless_built(skampi.build, wire)
     (skampi.folder / "wires").write_text(
         f"cluster a 0-1 over {wire}\ngateways 1\n"
         f"cluster b 1-2 over sched:strategy=split({wire}+{wire})")
@@ -84,6 +84,35 @@ SAMPLED = list(zip(MISHAPS, [ALONE[2], ALONE[1], STACKED[1]]))
 def test_a_failing_peer_ends_the_run(skampi, build, name, layer):
     layers.assert_survives(skampi(layers.mishap(name, layer, ENDS), *layers.plugin(build), ranks=4),
                            name)
+
+
+@under_one_mpi
+def test_a_gateways_failure_ends_the_run_long_before_the_timeout(skampi, build):
+    (skampi.folder / "broken").write_text(
+        TOPOLOGIES["two"].replace("over tcp", "over sched:strategy=idle(tcp)"))
+    run = skampi(layers.over(["route:timeout=3600,file=broken"], ["Link_Barrier(layer)"], ENDS),
+                 "--plugin", build.compile("tests/layers/sched_probes.c"), ranks=4)
+    assert run.returncode == 22 and run.stderr.count("strategy idle packs nothing") == 1
+
+
+@under_one_mpi
+def test_gateways_outside_the_communicator_count_and_busy_ones_are_refused(skampi):
+    """Only the two gateways speak UDP, and a fifth of their datagrams are lost."""
+    (skampi.folder / "lossy").write_text(TOPOLOGIES["two"].replace("over tcp", "over udp"))
+    trips = ["Link_Jitter(layer, 8, 1)"]
+    both = block("c = comm2(0, 3) d = comm2(1, 2) if is_mpi_comm_null(c) then c = d fi\n"
+                 'measure c : Link_Pingpong("route:file=one", 8)')
+    run = skampi("set_min_repetitions(100) set_max_repetitions(100) set_time_per_point(60)"
+                 + layers.over(["route:file=lossy"], trips * 2, ENDS) + BRIEF + both,
+                 faults=["udp_mischief"], env={"UDP_CHAOS": 1}, ranks=4).ok()
+    *lossy, ends, middle = run.points
+    for metrics in (point["metrics"] for point in lossy):
+        # A trip is three messages, and every eighth of them earns a grant.
+        first_tries = metrics["udp_datagrams"] - metrics["udp_retransmitted"]
+        assert first_tries == pytest.approx(300 * 9 / 8, abs=10)
+        assert metrics["udp_retransmitted_share"] > 0.1
+    assert ends["status"] == "skipped" and "its gateway, rank 1, measures" in ends["reason"]
+    assert middle["status"] != "skipped"
 
 
 def random_topology(draw, ranks):
@@ -225,7 +254,7 @@ VERBS_AND_TCP = guest.Job(
 
 @guest.jobs(mixed=VERBS_AND_TCP)
 def test_a_gateway_joins_verbs_to_tcp(skampi, in_guest):
-    layers.skip_unless_built(skampi, "verbs")
+    layers.skip_unless_built(skampi.build, "verbs")
     assert [(point["validated"], point["notes"]["route"]) for point in in_guest.ok().points] == [
         (True, "0 (in) 1 (out) 2")] * 4
     relayed = sum(point["metrics"]["route_relayed_bytes"] for point in in_guest.points)

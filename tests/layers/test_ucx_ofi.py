@@ -154,7 +154,7 @@ def test_a_failed_registration_names_the_limit(in_guest):
 
 
 def test_messages_beyond_the_largest_go_in_pieces(skampi, build):
-    layers.skip_unless_built(skampi, "ofi")
+    layers.skip_unless_built(skampi.build, "ofi")
     names = ["ofi:piece=4kb", "ofi:provider=tcp,piece=16kb"]
     run = skampi(layers.suite(names, "300kb", seeds=(1, 2)), "--validate", *layers.plugin(build))
     layers.assert_conforms(run, names)

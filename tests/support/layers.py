@@ -4,11 +4,12 @@ import re
 import pytest
 from launching import BRIEF, block
 
+OPTIONAL = ["udp-async", "verbs", "rsocket", "ucx", "ofi"]
 SCENES = ["sizes", "flows", "flood", "both_ways", "random"]
 CALLS = ["Link_Pingpong(layer, 1000)", "Link_Stream(layer, 70000, 5)",
          "Link_Stream_bidirectional(layer, 1000, 5)", "Link_Jitter(layer, 8, 0.001)",
          "Link_Barrier(layer)", "Link_Bcast(layer, 70000)", "Link_Allreduce(layer, 1001)",
-         "Link_Alltoall(layer, 1000)", "Link_Register(layer, 70000)"]
+         "Link_Alltoall(layer, 1000)"]
 
 
 def plugin(build):
@@ -51,7 +52,7 @@ def assert_survives(run, name):
     assert ("lost rank" in run.stderr) == (name == "Peer_stops"), run.stderr
 
 
-def skip_unless_built(skampi, layer):
-    name = re.match(r"[\w-]+", layer)[0]
-    if "left out of this build" in skampi.command("--list", name, ranks=0).stdout:
-        pytest.skip(f"{name} is left out of this build")
+def skip_unless_built(build, *names):
+    for name in names:
+        if name in OPTIONAL and not (build.folder / f"lib/skampi/{name}.so").exists():
+            pytest.skip(f"{name} is left out of this build")

@@ -1,4 +1,5 @@
-/* end.h: the engine's side of a link, shared by the files of this folder. */
+/* end.h: the engine's side of a link. An end is one rank's part of one layer, and a stack is an end
+ * together with all the ends that it owns. */
 #pragma once
 #include "base/layer_name.h"
 #include "base/memory.h"
@@ -6,22 +7,38 @@
 #include <skampi/driver.h>
 
 /* In rising order of weight, where ranks differ. */
-enum link_health { LINK_WELL, LINK_LACKING, LINK_ALARMED, LINK_BEREFT, LINK_FAILED };
+enum link_health { LINK_WELL, LINK_LACKING, LINK_ALARMED, LINK_PEER_LOST, LINK_FAILED };
 
 /* On a link's `comm`. */
-enum { OFFER_TAG = 1, GROUP_LINGER_TAG, WORLD_LINGER_TAG, ALARM_TAG };
+enum { OFFER_TAG = 1, GROUP_LINGER_TAG, WORLD_LINGER_TAG, NEWS_TAG, QUESTION_TAG, COUNTS_TAG };
 
-/* What a link shares with all that it owns. */
+/* See news.h. */
+struct news {
+    int *neighbours, neighbour_count; /* world ranks */
+    int64_t number;                   /* of the latest report of movement */
+    int64_t look_at, period_began, moved_at;
+    uint64_t activity, socket_bytes; /* when the period began */
+    bool has_raised_alarm;
+    MPI_Request *sends;
+    size_t send_count;
+};
+
 struct stack {
+    struct end *top;     /* once all of it is open */
+    struct trial *trial; /* while this rank measures over it */
     enum link_health health;
     struct error error;
     bool agreed; /* every rank has this error */
     uint64_t activity;
+    unsigned idle_polls;
+    struct news news;
     struct link_note {
         char *name, *text;
     } * notes;
     size_t note_count;
     struct place *places; /* by world rank, if a driver has set them */
+    int64_t *gateways;    /* by world rank, if a driver has added any: true for those */
+    bool uses_mpi;
 };
 
 struct end {
@@ -37,7 +54,6 @@ struct end {
     struct text *offers;
     struct end **owned;
     size_t owned_count;
-    MPI_Request *alarms; /* by slot, once they are raised */
 
     struct inbox *inboxes; /* flows.c */
     size_t early_bytes;
@@ -49,31 +65,4 @@ static inline struct end *end_of(const struct link *link)
     return (struct end *)link;
 }
 
-/* In open.c. The end must be closed, however these went. */
-struct end *end_check(struct stack *stack, const char *layer);
-struct end *end_open(struct stack *stack, const char *layer, const int *peers, int peer_count);
-void end_close(struct end *end);
 void stack_free(struct stack *stack);
-
-/* In failure.c: ends the link with this error, in the name of its layer. */
-int end_with_error(struct end *end, enum link_health health, const struct error *why);
-/* A rank whose link has ended tells its peers over MPI, so that none waits out its timeout. */
-void end_raise_alarm(struct end *end);
-/* Ends the link if a peer has done so. */
-void end_listen_for_alarm(struct end *end);
-/* Collective, once the ranks have agreed on a failure: leaves no alarm under way. */
-void end_clear_alarms(struct end *end);
-
-/* In options.c: finds the driver, and checks the name against it. */
-int end_read_name(struct end *end);
-
-/* In transfers.c. A barrier over `count` world ranks (all, if NULL) that keeps the link moving:
- * a peer may still need an acknowledgement, or a relay. */
-void end_linger(struct end *end, const int *ranks, int count, int place);
-
-/* In flows.c. */
-void flows_start(struct end *end);
-void flows_finish(struct end *end);
-
-/* In framing.c. */
-void framing_start(struct end *end);

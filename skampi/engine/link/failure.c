@@ -1,6 +1,5 @@
-/* How a link ends, and how all ranks come to know. */
+#include "engine/link/failure.h"
 #include "engine/agree.h"
-#include "engine/link/end.h"
 #include <limits.h>
 #include <stdio.h>
 
@@ -40,7 +39,7 @@ int link_lose(struct link *link, int slot, const char *format, ...)
          link->peers[slot].rank, how.message);
     hint(&why, "check that rank's host, the network and any firewall; the layer's option "
                "timeout=SECONDS allows a longer silence");
-    return end_with_error(end_of(link), LINK_BEREFT, &why);
+    return end_with_error(end_of(link), LINK_PEER_LOST, &why);
 }
 
 int link_hint(struct link *link, const char *format, ...)
@@ -68,42 +67,6 @@ int link_locate(struct link *link, const char *format, ...)
     return -1;
 }
 
-void end_raise_alarm(struct end *end)
-{
-    struct link *link = &end->link;
-    if (end->alarms)
-        return;
-    end->alarms = link_alloc(link, link->peer_count, sizeof *end->alarms);
-    for (int slot = 0; slot < link->peer_count; slot++)
-        PMPI_Isend(NULL, 0, MPI_BYTE, link->peers[slot].rank, ALARM_TAG, link->comm,
-                   &end->alarms[slot]);
-}
-
-void end_listen_for_alarm(struct end *end)
-{
-    int heard;
-    MPI_Status status;
-    PMPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, end->link.comm, &heard, &status);
-    if (!heard)
-        return;
-    struct error why = { 0 };
-    fail(&why, EXIT_RUNTIME, NOWHERE, "it has failed on rank %d", status.MPI_SOURCE);
-    end_with_error(end, LINK_ALARMED, &why);
-}
-
-void end_clear_alarms(struct end *end)
-{
-    struct link *link = &end->link;
-    end_raise_alarm(end);
-    for (int slot = 0; slot < link->peer_count; slot++) {
-        MPI_Request in;
-        PMPI_Irecv(NULL, 0, MPI_BYTE, link->peers[slot].rank, ALARM_TAG, link->comm, &in);
-        await(&in);
-    }
-    for (int slot = 0; slot < link->peer_count; slot++)
-        await(&end->alarms[slot]);
-}
-
 int link_agree(struct link *link)
 {
     enum { WEIGHTIEST, SOME_ARE_WELL, VALUES };
@@ -117,7 +80,7 @@ int link_agree(struct link *link)
     if (stack->health == LINK_WELL)
         return 0;
     bool alone =
-        all[SOME_ARE_WELL] && stack->health != LINK_BEREFT && stack->error.code != EXIT_VALUE;
+        all[SOME_ARE_WELL] && stack->health != LINK_PEER_LOST && stack->error.code != EXIT_VALUE;
     share_error(link->comm, INT_MAX - (int)(all[WEIGHTIEST] & INT_MAX), alone, &stack->error);
     stack->agreed = true;
     return -1;

@@ -1,5 +1,4 @@
-/* Flows for wires that know none: each peer's receives meet its messages here. */
-#include "engine/link/end.h"
+#include "engine/link/flows.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
-/* Messages for wires of bytes: each is led by its size and flow. Nothing is read unless a receive
- * waits, so a sender that runs ahead is held back by the wire and not by our memory. */
-#include "engine/link/end.h"
+#include "engine/link/framing.h"
 #include <poll.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 typedef uint64_t header;
@@ -75,8 +74,8 @@ static int deliver_staged(struct end *end, int slot)
                 return -1;
         }
         struct transfer *in = framer->incoming;
-        size_t staged = framer->end - framer->start, missing = in->received - in->moved;
-        size_t taken = staged < missing ? staged : missing;
+        size_t missing = in->received - in->moved;
+        size_t taken = smaller(framer->end - framer->start, missing);
         if (taken)
             memcpy((char *)in->data + in->moved, framer->staged + framer->start, taken);
         framer->start += taken;
@@ -107,7 +106,7 @@ static ssize_t read_some(struct end *end, int slot, bool may_block)
     if (got <= 0)
         return got;
     link_moved(&end->link);
-    size_t direct = (size_t)got < missing ? (size_t)got : missing;
+    size_t direct = smaller((size_t)got, missing);
     if (in)
         in->moved += direct;
     framer->end += got - direct;

@@ -1,19 +1,16 @@
 #include "engine/link/layer.h"
 #include "base/table.h"
 #include "engine/agree.h"
-#include "engine/link/end.h"
+#include "engine/link/news.h"
+#include "engine/link/open.h"
+#include "engine/link/transfers.h"
 #include "engine/registry.h"
-#include "engine/trial.h"
 #include "engine/watchdog.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct stack stack;
-static struct end *current;
-static uint64_t current_peers; /* their hash */
-static int *members;           /* the point's world ranks */
-static int64_t operations;     /* since the counts were reset */
+struct layer open_layer;
 
 int layer_argument(const struct measurement *measurement)
 {
@@ -21,6 +18,12 @@ int layer_argument(const struct measurement *measurement)
         if (measurement->params[i].kind == PARAM_LAYER)
             return (int)i;
     return -1;
+}
+
+bool ranks_talk(const struct measurement *measurement, int a, int b, int size)
+{
+    return a != b && (!measurement->talks || measurement->talks(a, b, size) ||
+                      measurement->talks(b, a, size));
 }
 
 int layer_check(const char *layer, struct error *error)
@@ -33,35 +36,24 @@ int layer_check(const char *layer, struct error *error)
     return error->code ? -1 : 0;
 }
 
-const char *layer_text(void)
-{
-    return current->text;
-}
-
-const struct driver *layer_driver(void)
-{
-    return &current->driver;
-}
-
 void layer_close(void)
 {
-    if (current)
-        end_close(current);
-    current = NULL;
-    stack_free(&stack);
+    if (open_layer.end)
+        end_close(open_layer.end);
+    stack_free(&open_layer.stack);
+    open_layer.end = NULL;
+    open_layer.has_gateways = false;
 }
 
-static int *find_peers(const struct point_request *request, int *count)
+static int *find_peers(const struct measurement *measurement, MPI_Comm comm, int *count)
 {
-    bool (*talks)(int, int, int) = request->measurement->talks;
     int rank, size;
-    MPI_Comm_rank(request->comm, &rank);
-    MPI_Comm_size(request->comm, &size);
-    members = world_ranks_of(request->comm);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
     int *peers = allocate(size, sizeof *peers);
     for (int other = 0; other < size; other++)
-        if (other != rank && (!talks || talks(rank, other, size) || talks(other, rank, size)))
-            peers[(*count)++] = members[other];
+        if (ranks_talk(measurement, rank, other, size))
+            peers[(*count)++] = open_layer.members[other];
     return peers;
 }
 
@@ -70,7 +62,8 @@ static bool agree_on_layer(struct text *text, const char *own, uint64_t peers, s
 {
     enum { FIRST_MEMBER, HASH, NEGATED_HASH, CHANGED, VALUES };
     int64_t hash = own ? (int64_t)(hash_bytes(0, own, strlen(own)) >> 1) : 0;
-    bool same = current && peers == current_peers && (!own || strcmp(own, current->text) == 0);
+    const struct end *end = open_layer.end;
+    bool same = end && peers == open_layer.peers && (!own || strcmp(own, end->text) == 0);
     int64_t all[VALUES] = { own ? INT_MAX - world.rank : 0, hash, own ? -hash : INT64_MIN, !same };
     agree_on_max(world.comm, all, VALUES);
     if (all[HASH] != -all[NEGATED_HASH]) {
@@ -86,134 +79,84 @@ static bool agree_on_layer(struct text *text, const char *own, uint64_t peers, s
     return !all[CHANGED];
 }
 
-void layer_enter(const struct point_request *request, const union argument *args,
+static void open_stack(const char *name, const int *peers, int count)
+{
+    struct stack *stack = &open_layer.stack;
+    open_layer.end = end_open(stack, name, peers, count);
+    if (stack->health != LINK_WELL)
+        return;
+    stack->top = open_layer.end;
+    news_start(stack);
+    int64_t has_gateways = stack->gateways != NULL;
+    agree_on_max(world.comm, &has_gateways, 1);
+    open_layer.has_gateways = has_gateways;
+}
+
+/* `comm` is MPI_COMM_NULL on a rank that measures nothing. Where one route lies inside another,
+ * such a rank has gateways of its own, and these count for every group. */
+static void find_gateways(MPI_Comm comm)
+{
+    enum { IDLE, SERVES_A_GATEWAY, MEASURES };
+    int size = 0;
+    int64_t *roles = allocate(world.size, sizeof *roles);
+    int64_t *is_used = allocate(world.size, sizeof *is_used);
+    if (open_layer.stack.gateways)
+        memcpy(comm == MPI_COMM_NULL ? roles : is_used, open_layer.stack.gateways,
+               world.size * sizeof *roles);
+    if (comm != MPI_COMM_NULL)
+        roles[world.rank] = MEASURES;
+    agree_on_max(world.comm, roles, world.size);
+    if (comm != MPI_COMM_NULL) {
+        agree_on_max(comm, is_used, world.size);
+        MPI_Comm_size(comm, &size);
+    }
+    for (int i = 0; i < size; i++)
+        is_used[open_layer.members[i]] = false;
+    for (int rank = 0; rank < world.size; rank++) {
+        if (is_used[rank] && roles[rank] == MEASURES)
+            open_layer.busy_gateway = rank;
+        else if (is_used[rank] || roles[rank] == SERVES_A_GATEWAY)
+            APPEND(open_layer.outside_gateways, open_layer.outside_gateway_count, rank);
+    }
+    free(roles);
+    free(is_used);
+}
+
+void layer_enter(const struct measurement *measurement, MPI_Comm comm, const union argument *args,
                  struct error *error)
 {
-    int argument = args ? layer_argument(request->measurement) : -1, count = 0;
-    int *peers = argument < 0 ? NULL : find_peers(request, &count);
+    int argument = args ? layer_argument(measurement) : -1, count = 0;
+    bool is_member = argument >= 0;
+    open_layer.members = is_member ? world_ranks_of(comm) : NULL;
+    open_layer.busy_gateway = -1;
+    int *peers = is_member ? find_peers(measurement, comm, &count) : NULL;
     uint64_t hash = hash_bytes(0, peers, count * sizeof *peers);
     struct text text = { 0 };
-    if (!agree_on_layer(&text, argument < 0 ? NULL : args[argument].string, hash, error)) {
+    if (!agree_on_layer(&text, is_member ? args[argument].string : NULL, hash, error)) {
         watchdog_doing("opening the layer");
         layer_close();
-        current = error->code ? NULL : end_open(&stack, text_string(&text), peers, count);
-        current_peers = hash;
+        if (!error->code)
+            open_stack(text_string(&text), peers, count);
+        open_layer.peers = hash;
     }
+    if (open_layer.has_gateways)
+        find_gateways(is_member ? comm : MPI_COMM_NULL);
     text_free(&text);
     free(peers);
 }
 
 void layer_leave(struct error *error)
 {
-    free(members);
-    members = NULL;
-    if (!current || stack.agreed)
+    struct stack *stack = &open_layer.stack;
+    free(open_layer.members);
+    free(open_layer.outside_gateways);
+    open_layer.members = open_layer.outside_gateways = NULL;
+    open_layer.outside_gateway_count = 0;
+    if (!stack->top || stack->agreed)
         return;
     watchdog_doing("serving the layer until the others have finished");
-    end_linger(current, NULL, world.size, world.rank);
-    if (link_agree(&current->link) == 0)
-        return;
-    *error = stack.error; /* the cause may lie with a rank that the point never asked */
-    end_clear_alarms(current);
-}
-
-static bool is_well(struct point *point)
-{
-    if (stack.health == LINK_LACKING && stack.agreed)
-        trial_skip(&point->trial, "%s", stack.error.message);
-    else if (stack.health != LINK_WELL)
-        point_end(point, POINT_FAILED, &stack.error);
-    return stack.health == LINK_WELL;
-}
-
-void layer_attach(struct point *point)
-{
-    struct trial *t = &point->trial;
-    if (!is_well(point))
-        return;
-    t->link = &current->link;
-    t->world_ranks = members;
-    if (t->send_bytes)
-        link_pin(t->link, t->send, t->send_bytes);
-    if (t->recv_bytes)
-        link_pin(t->link, t->recv, t->recv_bytes);
-    is_well(point);
-}
-
-void layer_settle(struct point *point)
-{
-    if (stack.health != LINK_WELL)
-        end_raise_alarm(current);
-    end_linger(current, members, point->trial.size, point->trial.rank);
-    is_well(point);
-}
-
-static void reset_counts(struct end *end)
-{
-    memset(end->link.counts, 0, sizeof end->link.counts);
-    for (size_t i = 0; i < end->owned_count; i++)
-        reset_counts(end->owned[i]);
-}
-
-void layer_reset_counts(void)
-{
-    reset_counts(current);
-    operations = 0;
-}
-
-void layer_count_operations(int64_t count)
-{
-    operations += count;
-}
-
-/* Several links of one driver, such as rails, make one tally. */
-struct tally {
-    const struct layer_counter *counters;
-    int64_t counts[LINK_COUNTERS];
-};
-
-static void add_up(const struct end *end, struct tally **tallies, size_t *count)
-{
-    size_t place = 0;
-    while (place < *count && (*tallies)[place].counters != end->driver.counters)
-        place++;
-    if (place == *count)
-        APPEND(*tallies, *count, (struct tally){ .counters = end->driver.counters });
-    for (int i = 0; i < LINK_COUNTERS; i++)
-        (*tallies)[place].counts[i] += end->link.counts[i];
-    for (size_t i = 0; i < end->owned_count; i++)
-        add_up(end->owned[i], tallies, count);
-}
-
-static void report_tally(struct trial *t, struct tally *tally)
-{
-    int64_t *counts = tally->counts;
-    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, counts, LINK_COUNTERS, MPI_INT64_T,
-                 world.sum_of_int64, t->comm);
-    for (int i = 0; i < LINK_COUNTERS && tally->counters[i].name; i++) {
-        const struct layer_counter *row = &tally->counters[i];
-        int64_t per = row->per == LINK_OPERATIONS ? operations : counts[row->per];
-        if (!row->is_ratio)
-            trial_metric(t, row->name, (double)counts[i]);
-        else if (per)
-            trial_metric(t, row->name, (double)counts[row->of] / (double)per);
-    }
-}
-
-void layer_detach(struct point *point)
-{
-    struct trial *t = &point->trial;
-    struct tally *tallies = NULL;
-    size_t count = 0;
-    add_up(current, &tallies, &count);
-    for (size_t i = 0; i < count; i++)
-        if (tallies[i].counters)
-            report_tally(t, &tallies[i]);
-    free(tallies);
-    for (size_t i = 0; i < stack.note_count; i++)
-        trial_note(t, stack.notes[i].name, "%s", stack.notes[i].text);
-    if (t->send_bytes)
-        link_unpin(t->link, t->send);
-    if (t->recv_bytes)
-        link_unpin(t->link, t->recv);
+    end_linger(stack->top, NULL, world.size, world.rank);
+    if (link_agree(&stack->top->link))
+        *error = stack->error; /* the cause may lie with a rank that the point never asked */
+    news_finish(stack);
 }

@@ -1,56 +1,16 @@
-/* A link's life. Ranks agree after each stage, since one that has failed has no address to send. */
+/* Ranks agree after each stage of opening, since one that has failed has no address to send. */
+#include "engine/link/open.h"
 #include "engine/agree.h"
-#include "engine/link/end.h"
-#include "engine/link/layer.h"
+#include "engine/link/flows.h"
+#include "engine/link/framing.h"
+#include "engine/link/listeners.h"
+#include "engine/link/options.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
 enum { MAX_DEPTH = 8 };
-
-void *link_alloc(struct link *link, size_t count, size_t size)
-{
-    return arena_allocate(&end_of(link)->arena, count, size);
-}
-
-void link_offer(struct link *link, int slot, const void *address, size_t size)
-{
-    text_add_bytes(&end_of(link)->offers[slot], address, size);
-}
-
-/* Rails and hops may each say something under one name. */
-void link_note(struct link *link, const char *name, const char *format, ...)
-{
-    struct stack *stack = end_of(link)->stack;
-    struct link_note *note = stack->notes;
-    while (note < stack->notes + stack->note_count && strcmp(note->name, name) != 0)
-        note++;
-    struct text text = { 0 };
-    if (note < stack->notes + stack->note_count) {
-        text_format(&text, "%s+", note->text);
-        free(note->text);
-    } else {
-        APPEND(stack->notes, stack->note_count, (struct link_note){ .name = copy_string(name) });
-        note = &stack->notes[stack->note_count - 1];
-    }
-    va_list values;
-    va_start(values, format);
-    text_vformat(&text, format, values);
-    va_end(values);
-    note->text = text.bytes;
-}
-
-void stack_free(struct stack *stack)
-{
-    for (size_t i = 0; i < stack->note_count; i++) {
-        free(stack->notes[i].name);
-        free(stack->notes[i].text);
-    }
-    free(stack->notes);
-    free(stack->places);
-    *stack = (struct stack){ 0 };
-}
 
 static struct end *make(struct stack *stack, const char *layer, const struct end *owner)
 {
@@ -136,6 +96,28 @@ static void exchange_offers(struct end *end)
     free(sends);
 }
 
+static void open_driver(struct end *end, struct sockets *listeners)
+{
+    if (end->driver.library_listens)
+        *listeners = listeners_now();
+    if (end->driver.open(&end->link))
+        link_fail(&end->link, "its driver failed to open, and gave no reason");
+    if (end->driver.library_listens)
+        *listeners = listeners_since(*listeners);
+}
+
+static void connect_driver(struct end *end, const struct sockets *listeners)
+{
+    struct link *link = &end->link;
+    exchange_offers(end);
+    if (end->driver.connect(link))
+        link_fail(link, "its driver failed to connect, and gave no reason");
+    if (link_agree(link) || !end->driver.library_listens)
+        return;
+    listeners_shut(link, listeners);
+    link_agree(link);
+}
+
 static void establish(struct end *end, const int *peers, int peer_count)
 {
     struct link *link = &end->link;
@@ -153,14 +135,13 @@ static void establish(struct end *end, const int *peers, int peer_count)
     if (end->driver.write)
         framing_start(end);
     end->opened = true;
-    if (end->driver.open(link))
-        link_fail(link, "its driver failed to open, and gave no reason");
-    if (link_agree(link) || !end->driver.connect)
-        return;
-    exchange_offers(end);
-    if (end->driver.connect(link))
-        link_fail(link, "its driver failed to connect, and gave no reason");
-    link_agree(link);
+    end->stack->uses_mpi |= end->driver.through_mpi;
+    link->registers = end->driver.pin;
+    struct sockets listeners = { 0 };
+    open_driver(end, &listeners);
+    if (link_agree(link) == 0 && end->driver.connect)
+        connect_driver(end, &listeners);
+    free(listeners.items);
 }
 
 struct end *end_open(struct stack *stack, const char *layer, const int *peers, int peer_count)
@@ -178,6 +159,7 @@ struct link *link_open_inner(struct link *link, const char *layer, const int *pe
     struct end *inner = make(owner->stack, layer, owner);
     APPEND(owner->owned, owner->owned_count, inner);
     establish(inner, peers, peer_count);
+    link->registers |= inner->link.registers;
     return owner->stack->health == LINK_WELL ? &inner->link : NULL;
 }
 

@@ -1,7 +1,6 @@
-/* From a layer's name to its driver and the values of its options. */
+#include "engine/link/options.h"
 #include "base/nearest.h"
-#include "engine/link/end.h"
-#include "engine/link/layer.h"
+#include "engine/link/failure.h"
 #include "engine/registry.h"
 #include <inttypes.h>
 #include <stdlib.h>

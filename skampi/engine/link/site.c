@@ -2,7 +2,7 @@
 #include "base/prefix.h"
 #include "engine/agree.h"
 #include "engine/calls.h"
-#include "engine/link/end.h"
+#include "engine/link/open.h"
 #include <skampi/topology.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,14 +55,6 @@ const char *link_find_file(struct link *link, const char *name)
         name = memcpy(link_alloc(link, path.length + 1, 1), path.bytes, path.length);
     text_free(&path);
     return name;
-}
-
-void link_set_places(struct link *link, const struct place *places)
-{
-    struct stack *stack = end_of(link)->stack;
-    free(stack->places);
-    stack->places =
-        memcpy(allocate(link->size, sizeof *places), places, link->size * sizeof *places);
 }
 
 static struct place place_of_node(void)

@@ -1,10 +1,12 @@
-/* Posting, polling and waiting. All of this lies between start and stop, so it does little. */
+#include "engine/link/transfers.h"
 #include "engine/agree.h"
-#include "engine/link/end.h"
+#include "engine/link/counts.h"
+#include "engine/link/news.h"
 #include "engine/watchdog.h"
 #include <sched.h>
+#include <skampi/arithmetic.h>
 
-enum { POLLS_PER_LOOK = 64, SPIN_TIME = 50 * MICROSECOND, ALARM_INTERVAL = 100 * MILLISECOND };
+enum { POLLS_PER_LOOK = 64, SPIN_TIME = 50 * MICROSECOND };
 
 static bool has_ended(const struct end *end)
 {
@@ -73,39 +75,36 @@ int link_poll(struct link *link, bool may_block)
     return has_ended(end) ? -1 : 0;
 }
 
+/* For how long nothing has moved at this rank. */
 struct idling {
     uint64_t activity;
-    unsigned polls;
-    int64_t since, lasted, listened;
+    int64_t since, lasted;
 };
 
-/* After each poll that finished nothing; returns for how long nothing has moved. The clock is read
- * rarely. A long wait gives the core away, since hosts may share processors unseen. */
-static int64_t idle(const struct end *end, struct idling *idling)
+/* After each poll that finished nothing; true if it read the clock, which it does rarely. A long
+ * wait gives the core away, since hosts may share processors unseen. */
+static bool idle(struct end *end, struct idling *idling)
 {
-    if (idling->activity != end->stack->activity) {
-        *idling = (struct idling){ .activity = end->stack->activity };
-        return 0;
-    }
-    if (world.shares_core || idling->lasted > SPIN_TIME)
+    struct stack *stack = end->stack;
+    if (idling->activity != stack->activity)
+        *idling = (struct idling){ .activity = stack->activity };
+    else if (world.shares_core || idling->lasted > SPIN_TIME)
         sched_yield();
-    if (++idling->polls == POLLS_PER_LOOK)
-        idling->since = skampi_now();
-    else if (idling->polls % POLLS_PER_LOOK == 0)
-        idling->lasted = skampi_now() - idling->since;
-    return idling->lasted;
+    if (++stack->idle_polls % POLLS_PER_LOOK)
+        return false;
+    int64_t now = skampi_now();
+    idling->since = idling->since ? idling->since : now;
+    idling->lasted = now - idling->since;
+    news_look(end, now);
+    return true;
 }
 
-static void bear_silence(struct end *end, const struct transfer *awaited, struct idling *idling)
+static void check_silence(struct end *end, int peer, const struct idling *idling)
 {
     struct link *link = &end->link;
-    int64_t lasted = idle(end, idling);
-    if (lasted - idling->listened > ALARM_INTERVAL) {
-        idling->listened = lasted;
-        end_listen_for_alarm(end);
-    }
-    if (lasted > link->timeout_ms * MILLISECOND)
-        link_lose(link, end->slots[awaited->peer], "nothing has moved for %d s",
+    int64_t moved_at = larger(idling->since, end->stack->news.moved_at);
+    if (idling->since + idling->lasted - moved_at > link->timeout_ms * MILLISECOND)
+        link_lose(link, end->slots[peer], "nothing has moved for %d s",
                   (int)(link->timeout_ms / 1000));
 }
 
@@ -114,32 +113,28 @@ int link_wait(struct link *link, struct transfer *transfer)
     struct end *end = end_of(link);
     struct idling idling = { .activity = end->stack->activity };
     while (!transfer->done && link_poll(link, true) == 0)
-        if (!transfer->done)
-            bear_silence(end, transfer, &idling);
+        if (!transfer->done && idle(end, &idling))
+            check_silence(end, transfer->peer, &idling);
     return has_ended(end) ? -1 : 0;
 }
 
-bool link_has_peers(const struct link *link)
-{
-    const struct end *end = end_of(link);
-    bool any = link->peer_count;
-    for (size_t i = 0; i < end->owned_count; i++)
-        any = any || link_has_peers(&end->owned[i]->link);
-    return any;
-}
-
+/* It goes on after a failure, which the neighbours must hear of. */
 static void serve_until(struct end *end, MPI_Request *request, int polls_per_test)
 {
+    const struct stack *stack = end->stack;
+    bool may_be_asked = stack->top && !stack->trial;
     struct idling idling = { 0 };
-    int done = false;
-    unsigned tests = 0;
-    for (bool serves = link_has_peers(&end->link); serves && !done;) {
-        for (int i = 0; i < polls_per_test && serves; i++) {
-            serves = link_poll(&end->link, false) == 0;
+    int done = !link_has_peers(&end->link);
+    for (unsigned tests = 1; !done; tests++) {
+        for (int i = 0; i < polls_per_test; i++) {
+            link_poll(&end->link, false);
             idle(end, &idling);
         }
-        PMPI_Test(request, &done, MPI_STATUS_IGNORE);
-        if (++tests % 64 == 0)
+        if (may_be_asked && tests % 2 == 0)
+            counts_answer(end);
+        else
+            PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+        if (tests % 64 == 0)
             watchdog_listen();
     }
     await(request);

@@ -67,6 +67,10 @@ struct driver {
      * library disturbs no other measurement: Debian's package of that library's headers. */
     const char *package;
     const char *off_while_loading; /* a variable that is "n" meanwhile, unless the user set it */
+
+    /* Its library listens on TCP ports by itself, and has reached all peers when `connect` returns.
+     * The engine then shuts those ports, and silences every connection that is not a peer's. */
+    bool library_listens;
 };
 
 enum { LINK_NAP_MS = 10, LINK_ANY_FLOW = -1 };

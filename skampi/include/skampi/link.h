@@ -47,10 +47,12 @@ struct link {
     int peer_count;
     const char *const *inner; /* the names in parentheses */
     int inner_count;
-    uint8_t token[LINK_TOKEN_BYTES]; /* random, and known only to this job's ranks */
+    uint8_t token[LINK_TOKEN_BYTES]; /* random; whoever lacks it is no peer */
     int64_t timeout_ms;              /* for a peer's silence */
     int64_t counts[LINK_COUNTERS];   /* by the rows of the driver's counters */
     uint64_t *activity;              /* see link_moved */
+    bool registers;  /* pinning has work to do; a driver whose `pin` has none clears it in `open` */
+    uint64_t pauses; /* how often the point's ranks have left the link to meet over MPI */
 };
 
 /* Untimed. Readies memory for transfers, which RDMA needs; the engine pins a trial's regions. */
@@ -64,5 +66,5 @@ SKAMPI_API int link_receive(struct link *, struct transfer *, int peer, int flow
                             size_t size);
 
 SKAMPI_API int link_poll(struct link *, bool may_block);
-/* Polls until the transfer is done, or nothing has moved for the layer's timeout. */
+/* Polls until the transfer is done, or nothing has moved on any rank for the layer's timeout. */
 SKAMPI_API int link_wait(struct link *, struct transfer *);

@@ -31,3 +31,6 @@ SKAMPI_API struct place call_place(struct call *, const char *layer);
 /* For a driver that knows clusters: the places of all world ranks, which are copied. It says so at
  * the end of both `check` and `open`, and thus overrules the layers that it owns. */
 SKAMPI_API void link_set_places(struct link *, const struct place *places);
+
+/* From `open`, on at least one end of a pair: that world rank relays the pair's messages. */
+SKAMPI_API void link_add_gateway(struct link *, int rank);
