@@ -18,6 +18,8 @@ $(BUILD)/lib/skampi/$1.so: $(wildcard drivers/$1/*.[ch]) $6 $(wildcard skampi/in
 	$$(MPICC) $$(ALL_CFLAGS) -shared -fPIC $$(LDFLAGS) $$(filter %.c,$$^) -o $$@ $5
 endef
 
+COMMON := $(wildcard drivers/common/*)
+OPTIONAL_SOURCES += $(filter %.c,$(COMMON))
 STREAM_SOCKETS := $(filter-out %/tcp.c,$(wildcard drivers/sockets/*))
 UDP_PROTOCOL := $(filter-out %/udp.c,$(wildcard drivers/udp/*))
 
@@ -25,10 +27,8 @@ $(eval $(call optional_driver,udp-async,WITH_URING,liburing.h,liburing-dev,-luri
 
 $(eval $(call optional_driver,verbs,WITH_VERBS,infiniband/verbs.h,libibverbs-dev,-libverbs))
 $(eval $(call optional_driver,rsocket,WITH_RDMACM,rdma/rsocket.h,librdmacm-dev,-lrdmacm -ldl,$(STREAM_SOCKETS)))
-TAGGED := $(wildcard drivers/tagged/*)
-OPTIONAL_SOURCES += $(filter %.c,$(TAGGED))
-$(eval $(call optional_driver,ucx,WITH_UCX,ucp/api/ucp.h,libucx-dev,-lucp -lucs,$(TAGGED)))
-$(eval $(call optional_driver,ofi,WITH_OFI,rdma/fabric.h,libfabric-dev,-lfabric,$(TAGGED)))
+$(eval $(call optional_driver,ucx,WITH_UCX,ucp/api/ucp.h,libucx-dev,-lucp -lucs,$(COMMON)))
+$(eval $(call optional_driver,ofi,WITH_OFI,rdma/fabric.h,libfabric-dev,-lfabric -lrt,$(COMMON)))
 
 .PHONY: drivers
 drivers: $(DRIVER_PLUGINS)

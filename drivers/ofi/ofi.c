@@ -1,13 +1,16 @@
 /* Tagged messages on one reliable datagram endpoint of libfabric. */
-#include "../tagged/tagged.h"
+#include "../common/pins.h"
+#include "../common/tagged.h"
 #include "provider.h"
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
+#include <skampi/arithmetic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { COMPLETIONS_PER_POLL = 16 };
+enum { COMPLETIONS_PER_POLL = 16, SPARED_TAG_BITS = 8 /* providers use the highest themselves */ };
 
 /* A message of the provider's largest size or more goes in pieces, one after the other, until a
  * short one. Those of several messages may mingle, so the later pieces' tags carry the message's
@@ -23,13 +26,19 @@ struct operation {
     struct operation *next_spare;
 };
 
+struct offer {
+    char provider[64], address[256];
+};
+
 struct ofi {
+    struct offer offer;
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
     struct fid_av *addresses;
     struct fid_cq *completions;
     struct fid_ep *endpoint;
+    uint64_t tag_mask;
     size_t inject_size, largest;
     size_t send_room, receive_room; /* operations; not every provider says FI_EAGAIN beyond them */
     struct peer {
@@ -41,10 +50,6 @@ struct ofi {
     struct operation *spare;
     struct pins pins;
     uint64_t keys_used;
-};
-
-struct offer {
-    char provider[64], address[256];
 };
 
 static int check(struct link *link, const char *what, ssize_t code)
@@ -84,21 +89,23 @@ static int ofi_open(struct link *link)
     o->info = choose_provider(link, spans);
     if (!o->info || make_endpoint(link))
         return -1;
-    o->largest = link_number(link, "piece");
-    if (o->largest > o->info->ep_attr->max_msg_size)
-        o->largest = o->info->ep_attr->max_msg_size;
+    link->registers = o->info->domain_attr->mr_mode & FI_MR_LOCAL;
+    o->tag_mask =
+        UINT64_MAX >>
+        larger(__builtin_clzll(o->info->ep_attr->mem_tag_format | CONTINUES), SPARED_TAG_BITS);
+    o->largest = smaller((size_t)link_number(link, "piece"), o->info->ep_attr->max_msg_size);
     o->inject_size = o->info->tx_attr->inject_size;
     o->send_room = o->info->tx_attr->size;
     o->receive_room = o->info->rx_attr->size;
-    struct offer offer = { 0 };
-    snprintf(offer.provider, sizeof offer.provider, "%s", o->info->fabric_attr->prov_name);
+    struct offer *offer = &o->offer;
+    snprintf(offer->provider, sizeof offer->provider, "%s", o->info->fabric_attr->prov_name);
     if (check(link, "tell its address",
-              fi_getname(&o->endpoint->fid, offer.address, &(size_t){ sizeof offer.address })))
+              fi_getname(&o->endpoint->fid, offer->address, &(size_t){ sizeof offer->address })))
         return -1;
     for (int slot = 0; slot < link->peer_count; slot++)
-        link_offer(link, slot, &offer, sizeof offer);
+        link_offer(link, slot, offer, sizeof *offer);
     link_note(link, "ofi_version", "%u.%u", FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
-    link_note(link, "ofi_provider", "%s", offer.provider);
+    link_note(link, "ofi_provider", "%s", offer->provider);
     link_note(link, "ofi_domain", "%s", o->info->domain_attr->name);
     return 0;
 }
@@ -121,9 +128,16 @@ static int enter_addresses(struct link *link)
     return 0;
 }
 
+/* The shm provider's memory is a file in /dev/shm, which every peer has opened by now. Without its
+ * name no stranger can reach it, and no crash can leave it behind. */
 static int ofi_connect(struct link *link)
 {
-    return greet_peers(link, enter_addresses(link));
+    const struct offer *own = &((struct ofi *)link->state)->offer;
+    int status = greet_peers(link, enter_addresses(link));
+    const char *scheme_end = strcmp(own->provider, "shm") == 0 ? strstr(own->address, "://") : NULL;
+    if (scheme_end)
+        shm_unlink(scheme_end + strlen("://"));
+    return status;
 }
 
 /* Each of libfabric's objects begins with its `fid`. */
@@ -151,16 +165,15 @@ static void ofi_close(struct link *link)
 static int ofi_pin(struct link *link, void *memory, size_t size)
 {
     struct ofi *o = link->state;
-    int mode = o->info->domain_attr->mr_mode;
     struct fid_mr *region = NULL;
-    if (!(mode & FI_MR_LOCAL))
+    if (!link->registers)
         return 0;
     /* A provider that is layered over RDMA reads large messages from their sender. */
     uint64_t access = FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
     int code = fi_mr_reg(o->domain, memory, size, access, 0, ++o->keys_used, 0, &region, NULL);
     if (code == 0)
         pins_add(link, &o->pins, memory, size, region);
-    if (code == 0 && mode & FI_MR_ENDPOINT) {
+    if (code == 0 && o->info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
         code = fi_mr_bind(region, &o->endpoint->fid, 0);
         code = code ? code : fi_mr_enable(region);
     }
@@ -177,6 +190,14 @@ static uint64_t *number_of(struct transfer *transfer)
     return &transfer->own.words[0];
 }
 
+static uint64_t tag_of_piece(const struct link *link, struct transfer *transfer, bool sending)
+{
+    uint64_t tag = tag_of(link, sending ? link->rank : transfer->peer, transfer->flow);
+    if (transfer->moved)
+        tag ^= CONTINUES | *number_of(transfer) * NUMBER_UNIT;
+    return tag & ((const struct ofi *)link->state)->tag_mask;
+}
+
 /* The operation stays a spare one until the provider has taken it. */
 static ssize_t start_operation(struct link *link, struct transfer *transfer, bool sending)
 {
@@ -186,13 +207,11 @@ static ssize_t start_operation(struct link *link, struct transfer *transfer, boo
         return -FI_EAGAIN;
     if (!o->spare)
         o->spare = link_alloc(link, 1, sizeof *o->spare);
-    struct fid_mr *region = pins_find(&o->pins, transfer);
+    struct fid_mr *region = pins_find(&o->pins, transfer->data, transfer->size);
     void *descriptor = region ? fi_mr_desc(region) : NULL;
-    size_t left = transfer->size - transfer->moved, size = left < o->largest ? left : o->largest;
+    size_t size = smaller(transfer->size - transfer->moved, o->largest);
     char *data = (char *)transfer->data + transfer->moved;
-    uint64_t tag = tag_of(sending ? link->rank : transfer->peer, transfer->flow);
-    if (transfer->moved)
-        tag |= CONTINUES | *number_of(transfer) * NUMBER_UNIT;
+    uint64_t tag = tag_of_piece(link, transfer, sending);
     o->spare->transfer = transfer;
     o->spare->is_send = sending;
     ssize_t code =
@@ -213,7 +232,7 @@ static int try_to_post(struct link *link, struct transfer *transfer, bool sendin
     ssize_t code;
     if (sending && transfer->size <= o->inject_size && transfer->size < o->largest) {
         code = fi_tinject(o->endpoint, transfer->data, transfer->size,
-                          o->peers[transfer->slot].address, tag_of(link->rank, transfer->flow));
+                          o->peers[transfer->slot].address, tag_of_piece(link, transfer, true));
         transfer->done = code == 0;
     } else {
         code = start_operation(link, transfer, sending);
@@ -262,12 +281,6 @@ static int post_held_back(struct link *link, struct transfer_queue *queue, bool 
     return taken < 0 ? -1 : 0;
 }
 
-static int fail_for_room(struct link *link, const struct transfer *receive)
-{
-    return link_fail(link, "a longer message from rank %d met a receive of %zu bytes",
-                     receive->peer, receive->size);
-}
-
 static int explain_failure(struct link *link)
 {
     struct ofi *o = link->state;
@@ -294,7 +307,7 @@ static int complete(struct link *link, const struct fi_cq_tagged_entry *completi
     o->spare = operation;
     link_moved(link);
     size_t left = transfer->size - transfer->moved;
-    size_t piece = !sending ? completion->len : left < o->largest ? left : o->largest;
+    size_t piece = sending ? smaller(left, o->largest) : completion->len;
     if (piece > left)
         return fail_for_room(link, transfer);
     transfer->received = transfer->moved += piece;
@@ -341,4 +354,5 @@ static const struct layer_option options[] = {
 DRIVER(ofi, .doc = "libfabric's tagged reliable datagrams, without MPI above them.",
        .options = options, .state_size = sizeof(struct ofi), .open = ofi_open,
        .connect = ofi_connect, .close = ofi_close, .pin = ofi_pin, .unpin = ofi_unpin,
-       .post_send = ofi_post_send, .post_recv = ofi_post_recv, .poll = ofi_poll);
+       .post_send = ofi_post_send, .post_recv = ofi_post_recv, .poll = ofi_poll,
+       .library_listens = true);

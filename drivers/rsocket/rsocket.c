@@ -1,4 +1,4 @@
-#include "../sockets/stream.h"
+#include "../sockets/connecting.h"
 #include <arpa/inet.h>
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,4 @@
-/* The higher rank of each pair calls, and shows the link's token. The listener admits nobody else,
- * and closes once its peers are in. */
-#include "stream.h"
+#include "connecting.h"
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,12 +6,7 @@
 #include <skampi/settings.h>
 #include <string.h>
 
-enum { SPARE_CALLERS = 16 };
-
-struct greeting {
-    uint8_t token[LINK_TOKEN_BYTES];
-    int32_t rank;
-};
+enum { SPARE_CALLERS = 1024 }; /* so that strangers cannot fill the queue before anybody answers */
 
 static int64_t now_ms(void)
 {
@@ -27,50 +20,63 @@ static int refuse(struct link *link, const char *what)
     return too_many ? link_hint(link, "each peer takes a socket; raise ulimit -n") : -1;
 }
 
-static int bound_socket(struct link *link)
+/* Returns -1, or the socket and its address. */
+static int bound_socket(struct link *link, struct in_addr host, struct sockaddr_in *address)
 {
-    const struct stream *s = link->state;
-    int fd = s->calls->socket(AF_INET, SOCK_STREAM, 0);
+    const struct socket_calls *calls = ((const struct stream *)link->state)->calls;
+    *address = (struct sockaddr_in){ .sin_family = AF_INET, .sin_addr = host };
+    int fd = calls->socket(AF_INET, SOCK_STREAM, 0);
     if (fd < 0)
         return refuse(link, "make a socket");
-    s->calls->setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    if (s->calls->fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
-        s->calls->bind(fd, (const struct sockaddr *)&s->address, sizeof s->address) == 0)
+    calls->setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    if (calls->fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
+        calls->bind(fd, (struct sockaddr *)address, sizeof *address) == 0 &&
+        calls->getsockname(fd, (struct sockaddr *)address, &(socklen_t){ sizeof *address }) == 0)
         return fd;
     refuse(link, "bind a socket");
-    s->calls->close(fd);
+    calls->close(fd);
     return -1;
 }
 
-int stream_open(struct link *link, const struct socket_calls *calls, struct in_addr address)
+static bool calls_to(const struct link *link, int slot)
+{
+    return link->peers[slot].rank < link->rank;
+}
+
+static int start_listening(struct link *link, struct in_addr host, struct sockaddr_in *address)
+{
+    struct stream *s = link->state;
+    s->listener = bound_socket(link, host, address);
+    if (s->listener < 0)
+        return -1;
+    return s->calls->listen(s->listener, link->peer_count + SPARE_CALLERS) ? refuse(link, "listen")
+                                                                           : 0;
+}
+
+int stream_open(struct link *link, const struct socket_calls *calls, struct in_addr host)
 {
     struct stream *s = link->state;
     *s = (struct stream){ .calls = calls,
-                          .address = { .sin_family = AF_INET, .sin_addr = address },
                           .blocks = link_number(link, "wait"),
                           .listener = -1,
                           .wires = link_alloc(link, link->peer_count, sizeof *s->wires) };
     for (int slot = 0; slot < link->peer_count; slot++)
         s->wires[slot].fd = -1;
-    if (link->peer_count == 0 || link->peers[link->peer_count - 1].rank < link->rank)
-        return 0;
-    struct sockaddr_in chosen;
-    s->listener = bound_socket(link);
-    if (s->listener < 0)
-        return -1;
-    if (calls->listen(s->listener, link->peer_count + SPARE_CALLERS) ||
-        calls->getsockname(s->listener, (struct sockaddr *)&chosen, &(socklen_t){ sizeof chosen }))
-        return refuse(link, "listen");
-    for (int slot = 0; slot < link->peer_count; slot++)
-        link_offer(link, slot, &chosen, sizeof chosen);
+    struct sockaddr_in address; /* the callers come first, so the listener's stays for the rest */
+    for (int slot = 0; slot < link->peer_count; slot++) {
+        if (calls_to(link, slot) ? (s->wires[slot].fd = bound_socket(link, host, &address)) < 0
+                                 : s->listener < 0 && start_listening(link, host, &address))
+            return -1;
+        link_offer(link, slot, &address, sizeof address);
+    }
     return 0;
 }
 
 /* Returns 0, or the errno. */
-static int await_connection(const struct link *link, int fd)
+static int await_ready(const struct link *link, int fd, short events)
 {
     const struct stream *s = link->state;
-    struct pollfd wire = { .fd = fd, .events = POLLOUT };
+    struct pollfd wire = { .fd = fd, .events = events };
     int cause = ETIMEDOUT;
     for (int64_t end = now_ms() + link->timeout_ms; !wire.revents && now_ms() < end;)
         s->calls->poll(&wire, 1, LINK_NAP_MS);
@@ -81,16 +87,13 @@ static int await_connection(const struct link *link, int fd)
 
 static int call(struct link *link, int slot)
 {
-    struct stream *s = link->state;
+    const struct stream *s = link->state;
     const struct sockaddr_in *address = link->peers[slot].offer;
-    int fd = s->wires[slot].fd = bound_socket(link), cause = 0;
-    if (fd < 0)
-        return -1;
+    int fd = s->wires[slot].fd, cause = 0;
     if (s->calls->connect(fd, (const struct sockaddr *)address, sizeof *address))
-        cause = errno == EINPROGRESS ? await_connection(link, fd) : errno;
-    struct greeting greeting = { .rank = link->rank };
-    memcpy(greeting.token, link->token, sizeof greeting.token);
-    if (!cause && s->calls->send(fd, &greeting, sizeof greeting, MSG_NOSIGNAL) != sizeof greeting)
+        cause = errno == EINPROGRESS ? await_ready(link, fd, POLLOUT) : errno;
+    if (!cause &&
+        s->calls->send(fd, link->token, LINK_TOKEN_BYTES, MSG_NOSIGNAL) != LINK_TOKEN_BYTES)
         cause = errno;
     if (!cause)
         return 0;
@@ -99,100 +102,62 @@ static int call(struct link *link, int slot)
     return link_hint(link, "%s", s->calls->connect_hint);
 }
 
-/* Callers that have not said who they are yet. A silent stranger holds up nobody. */
-struct lobby {
-    struct pollfd *fds; /* the listener, then the callers */
-    struct caller {
-        struct greeting greeting;
-        size_t heard;
-    } * callers;
-    int count, capacity;
-};
-
-static void leave_lobby(struct lobby *lobby, int place)
+/* The first peer that has not called yet, of those with this address or, for NULL, of all; or -1.
+ */
+static int awaited_caller(const struct link *link, const struct sockaddr_in *from)
 {
-    int behind = --lobby->count - place;
-    memmove(&lobby->fds[place], &lobby->fds[place + 1], behind * sizeof *lobby->fds);
-    memmove(&lobby->callers[place], &lobby->callers[place + 1], behind * sizeof *lobby->callers);
-}
-
-static int slot_of_caller(const struct link *link, const struct greeting *greeting)
-{
-    const struct stream *s = link->state;
-    for (int slot = 0; slot < link->peer_count; slot++)
-        if (link->peers[slot].rank == greeting->rank && s->wires[slot].fd < 0)
-            return memcmp(greeting->token, link->token, sizeof link->token) == 0 ? slot : -1;
+    for (int slot = 0; slot < link->peer_count; slot++) {
+        const struct sockaddr_in *offered = link->peers[slot].offer;
+        if (((const struct stream *)link->state)->wires[slot].fd < 0 &&
+            (!from || (from->sin_port == offered->sin_port &&
+                       from->sin_addr.s_addr == offered->sin_addr.s_addr)))
+            return slot;
+    }
     return -1;
 }
 
-static void hear(struct link *link, struct lobby *lobby, int place)
+static bool shows_token(const struct link *link, int fd)
+{
+    const struct stream *s = link->state;
+    uint8_t shown[LINK_TOKEN_BYTES];
+    return await_ready(link, fd, POLLIN) == 0 &&
+           s->calls->recv(fd, shown, sizeof shown, MSG_DONTWAIT) == sizeof shown &&
+           memcmp(shown, link->token, sizeof shown) == 0;
+}
+
+static int answer(struct link *link)
 {
     struct stream *s = link->state;
-    struct caller *caller = &lobby->callers[place];
-    int fd = lobby->fds[place].fd;
-    ssize_t got = s->calls->recv(fd, (char *)&caller->greeting + caller->heard,
-                                 sizeof caller->greeting - caller->heard, MSG_DONTWAIT);
-    caller->heard += got > 0 ? got : 0;
-    if (caller->heard < sizeof caller->greeting && (got > 0 || (got < 0 && errno == EAGAIN)))
-        return;
-    int slot = got > 0 ? slot_of_caller(link, &caller->greeting) : -1;
-    if (slot >= 0)
+    struct sockaddr_in from;
+    int fd = s->calls->accept(s->listener, (struct sockaddr *)&from, &(socklen_t){ sizeof from });
+    if (fd < 0)
+        return errno == EMFILE ? refuse(link, "accept a connection") : 0;
+    int slot = awaited_caller(link, &from);
+    if (slot >= 0 && shows_token(link, fd))
         s->wires[slot].fd = fd;
     else
         s->calls->close(fd);
-    leave_lobby(lobby, place);
-}
-
-static int let_in(struct link *link, struct lobby *lobby)
-{
-    struct stream *s = link->state;
-    int fd = s->calls->accept(s->listener, NULL, NULL);
-    if (fd < 0)
-        return errno == EMFILE ? refuse(link, "accept a connection") : 0;
-    if (lobby->count == lobby->capacity) {
-        s->calls->close(lobby->fds[1].fd);
-        leave_lobby(lobby, 1);
-    }
-    lobby->callers[lobby->count] = (struct caller){ 0 };
-    lobby->fds[lobby->count++] = (struct pollfd){ .fd = fd, .events = POLLIN };
     return 0;
-}
-
-static int first_missing(const struct link *link)
-{
-    for (int slot = 0; slot < link->peer_count; slot++)
-        if (((const struct stream *)link->state)->wires[slot].fd < 0)
-            return slot;
-    return -1;
 }
 
 static int answer_all(struct link *link)
 {
-    struct stream *s = link->state;
-    struct lobby lobby = { .count = 1, .capacity = 1 + link->peer_count + SPARE_CALLERS };
-    lobby.fds = link_alloc(link, lobby.capacity, sizeof *lobby.fds);
-    lobby.callers = link_alloc(link, lobby.capacity, sizeof *lobby.callers);
-    lobby.fds[0] = (struct pollfd){ .fd = s->listener, .events = POLLIN };
-    int status = 0;
-    for (int64_t end = now_ms() + link->timeout_ms; status == 0 && first_missing(link) >= 0;) {
-        s->calls->poll(lobby.fds, lobby.count, LINK_NAP_MS);
-        for (int place = lobby.count - 1; place > 0; place--)
-            if (lobby.fds[place].revents)
-                hear(link, &lobby, place);
-        if (lobby.fds[0].revents)
-            status = let_in(link, &lobby);
-        if (now_ms() > end && first_missing(link) >= 0)
-            status = link_lose(link, first_missing(link), "it never connected");
+    const struct stream *s = link->state;
+    int64_t end = now_ms() + link->timeout_ms;
+    for (int slot; (slot = awaited_caller(link, NULL)) >= 0;) {
+        struct pollfd listener = { .fd = s->listener, .events = POLLIN };
+        if (now_ms() > end)
+            return link_lose(link, slot, "it never connected from the address that it named");
+        if (s->calls->poll(&listener, 1, LINK_NAP_MS) > 0 && answer(link))
+            return -1;
     }
-    while (lobby.count > 1)
-        s->calls->close(lobby.fds[--lobby.count].fd);
-    return status;
+    return 0;
 }
 
 int stream_connect(struct link *link)
 {
     struct stream *s = link->state;
-    for (int slot = 0; slot < link->peer_count && link->peers[slot].rank < link->rank; slot++)
+    for (int slot = 0; slot < link->peer_count && calls_to(link, slot); slot++)
         if (call(link, slot))
             return -1;
     if (answer_all(link))

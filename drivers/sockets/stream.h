@@ -27,22 +27,12 @@ struct socket_calls {
 /* link->state */
 struct stream {
     const struct socket_calls *calls;
-    struct sockaddr_in address; /* port 0 */
     bool blocks;
     int listener;
     struct pollfd *wires; /* by slot */
 };
 
-/* In connecting.c. The driver has the option "wait". */
-int stream_open(struct link *link, const struct socket_calls *calls, struct in_addr address);
-int stream_connect(struct link *link);
-void stream_close(struct link *link);
-
 ssize_t stream_write(struct link *link, int slot, const struct iovec *parts, int count);
 ssize_t stream_read(struct link *link, int slot, const struct iovec *parts, int count,
                     bool may_block);
 int stream_doze(struct link *link);
-
-#define STREAM_BODY                                                                                \
-    .state_size = sizeof(struct stream), .connect = stream_connect, .close = stream_close,         \
-    .write = stream_write, .read = stream_read, .doze = stream_doze

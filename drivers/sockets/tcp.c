@@ -1,4 +1,4 @@
-#include "stream.h"
+#include "connecting.h"
 #include <fcntl.h>
 #include <unistd.h>
 

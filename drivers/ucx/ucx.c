@@ -1,10 +1,14 @@
 /* UCP tag matching, with a context and a worker of the link's own, apart from any of MPI's. */
-#include "../tagged/tagged.h"
+#include "../common/pins.h"
+#include "../common/tagged.h"
 #include "library.h"
 #include "remarks.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { NEVER_ZERO_COPY = 64 /* bytes; looking up their registration would only cost time */ };
 
@@ -63,7 +67,7 @@ static int make_context(struct link *link, bool spans)
                                           UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
                                           UCP_PARAM_FIELD_TAG_SENDER_MASK,
                             .features = UCP_FEATURE_TAG,
-                            .tag_sender_mask = ~tag_of(0, LINK_FLOWS - 1),
+                            .tag_sender_mask = ~(uint64_t)(LINK_FLOWS - 1),
                             .estimated_num_eps = link->size };
     ucp_config_t *config;
     ucs_status_t status = ucp_config_read(NULL, NULL, &config);
@@ -73,6 +77,20 @@ static int make_context(struct link *link, bool spans)
     status = status ? status : ucp_init(&params, config, &ucx->context);
     ucp_config_release(config);
     return status ? link_lack(link, "UCX cannot serve it here: %s", cause(status)) : 0;
+}
+
+/* UCX lets the user's whole group write to the System V memory in which it receives. */
+static void make_shared_memory_private(void)
+{
+    struct shm_info system;
+    for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&system); index >= 0; index--) {
+        struct shmid_ds segment;
+        int id = shmctl(index, SHM_STAT, &segment);
+        if (id >= 0 && segment.shm_cpid == getpid()) {
+            segment.shm_perm.mode &= S_IRWXU;
+            shmctl(id, IPC_SET, &segment);
+        }
+    }
 }
 
 static int make_worker(struct link *link)
@@ -88,6 +106,7 @@ static int make_worker(struct link *link)
         link_fail(link, "UCX cannot make a worker: %s", cause(status));
         return link_hint(link, "check ulimit -l, ulimit -n and the room in /dev/shm");
     }
+    make_shared_memory_private();
     for (int slot = 0; slot < link->peer_count; slot++)
         link_offer(link, slot, address, size);
     ucp_worker_release_address(ucx->worker, address);
@@ -210,8 +229,7 @@ static int finish(struct transfer *transfer, ucs_status_t status)
 {
     struct link *link = transfer->own.pointer;
     if (status == UCS_ERR_MESSAGE_TRUNCATED)
-        return link_fail(link, "a longer message from rank %d met a receive of %zu bytes",
-                         transfer->peer, transfer->size);
+        return fail_for_room(link, transfer);
     if (status)
         return link_lose(link, transfer->slot, "%s", cause(status));
     transfer->done = true;
@@ -242,7 +260,8 @@ static inline void describe(struct link *link, struct transfer *transfer,
     transfer->own.pointer = link;
     param->op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     param->user_data = transfer;
-    if (transfer->size > NEVER_ZERO_COPY && (param->memh = pins_find(&ucx->pins, transfer)))
+    if (transfer->size > NEVER_ZERO_COPY &&
+        (param->memh = pins_find(&ucx->pins, transfer->data, transfer->size)))
         param->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
 }
 
@@ -254,7 +273,7 @@ static int ucx_post_send(struct link *link, struct transfer *send)
     param.cb.send = on_sent;
     is_in_ucx = true;
     ucs_status_ptr_t request = ucp_tag_send_nbx(ucx->endpoints[send->slot], send->data, send->size,
-                                                tag_of(link->rank, send->flow), &param);
+                                                tag_of(link, link->rank, send->flow), &param);
     is_in_ucx = false;
     return UCS_PTR_IS_PTR(request) ? 0 : finish(send, UCS_PTR_STATUS(request));
 }
@@ -270,7 +289,7 @@ static int ucx_post_recv(struct link *link, struct transfer *receive)
     is_in_ucx = true;
     ucs_status_ptr_t request =
         ucp_tag_recv_nbx(ucx->worker, receive->data, receive->size,
-                         tag_of(receive->peer, receive->flow), UINT64_MAX, &param);
+                         tag_of(link, receive->peer, receive->flow), UINT64_MAX, &param);
     is_in_ucx = false;
     return UCS_PTR_IS_ERR(request) ? finish(receive, UCS_PTR_STATUS(request)) : 0;
 }
@@ -294,4 +313,4 @@ static const struct layer_option options[] = {
 DRIVER(ucx, .doc = "UCX's tag matching, without MPI above it.", .options = options,
        .state_size = sizeof(struct ucx), .open = ucx_open, .connect = ucx_connect,
        .close = ucx_close, .pin = ucx_pin, .unpin = ucx_unpin, .post_send = ucx_post_send,
-       .post_recv = ucx_post_recv, .poll = ucx_poll);
+       .post_recv = ucx_post_recv, .poll = ucx_poll, .library_listens = true);

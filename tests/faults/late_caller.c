@@ -1,23 +1,26 @@
-/* A layer's socket, known by being bound before it connects, first writes the port that it will
- * call into the file "port", and waits until that is gone. */
+/* Once MPI runs, rank 0 writes each port of loopback on which it begins to listen into the file
+ * "port", and waits until that is gone. So its peers call later than a stranger. */
+#include "fault.h"
 #include <arpa/inet.h>
-#include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
+int listen(int fd, int backlog)
 {
-    __typeof__(connect) *real;
-    *(void **)&real = dlsym(RTLD_NEXT, "connect");
-    struct sockaddr_in own = { 0 }, peer = { 0 };
+    int status = (int)syscall(SYS_listen, fd, backlog), is_running = 0;
+    struct sockaddr_in own = { 0 };
     getsockname(fd, (struct sockaddr *)&own, &(socklen_t){ sizeof own });
-    FILE *file = own.sin_family == AF_INET && own.sin_port ? fopen("port", "w") : NULL;
+    PMPI_Initialized(&is_running);
+    bool is_a_layers = is_running && launch_rank() == 0 && own.sin_family == AF_INET &&
+                       own.sin_addr.s_addr == htonl(INADDR_LOOPBACK);
+    FILE *file = is_a_layers ? fopen("port", "w") : NULL;
     if (file) {
-        __builtin_memcpy(&peer, *(void **)&address, sizeof peer);
-        fprintf(file, "%d\n", ntohs(peer.sin_port));
+        fprintf(file, "%d\n", ntohs(own.sin_port));
         fclose(file);
     }
-    for (int i = 0; file && i < 1000 && access("port", F_OK) == 0; i++)
+    for (int i = 0; file && i < 3000 && access("port", F_OK) == 0; i++)
         usleep(10000);
-    return real(fd, address, size);
+    return status;
 }

@@ -1,0 +1,97 @@
+"""No layer takes anything from a process that lacks the run's token. The strangers here are the
+test's own, and call only the job that it started, over loopback or shared memory. test_udp.py and
+test_rdma.py have those of their layers."""
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import layers
+import pytest
+from ci_builds import under_one_plain_build
+from launching import BRIEF, block
+
+pytestmark = under_one_plain_build
+
+
+@pytest.fixture
+def probes(skampi, build):
+    layers.skip_unless_built(build, "ucx", "ofi")
+    (skampi.folder / "stranger").symlink_to(
+        build.compile("tests/layers/stranger.c", "-lucp", "-lfabric", shared=False))
+    return "--plugin", build.compile("tests/layers/stranger_probes.c")
+
+
+def calls(seconds, *cases):
+    return block("\n".join(
+        f'measure comm(2) : Stranger_calls("{layer}", "{layer[:3]}", "{transport}", {seconds})'
+        for layer, transport in cases))
+
+
+def received(run):
+    return [point["notes"]["received"] for point in run.ok().points]
+
+
+OVER_TCP = [("ucx:transports=tcp", "tcp"), ("ofi:provider=tcp", "tcp")]
+
+
+def test_a_stranger_that_reaches_the_library_is_heard_only_with_the_token(skampi, probes):
+    """The second message has the token, and so shows that the first has arrived too."""
+    run = skampi(calls(30.0, ("ucx", "sm"), *OVER_TCP), *probes, faults=["open_ports"])
+    assert received(run) == ["true forged"] * 3
+
+
+def test_nobody_reaches_the_library_once_the_peers_are_connected(skampi, probes):
+    run = skampi(calls(0.7, ("ofi", "shm"), *OVER_TCP), *probes)
+    assert received(run) == ["true true"] * 3
+
+
+@contextmanager
+def early_callers(folder, call):
+    """With the fault late_caller, runs call(port) for each listener before the peers know of it."""
+    announced, over = folder / "port", threading.Event()
+
+    def watch():
+        while not over.wait(0.005):
+            if announced.exists() and announced.read_text().endswith("\n"):
+                call(int(announced.read_text()))
+                announced.unlink()
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def test_an_early_caller_is_silenced_and_nothing_else_is_left_open(skampi, probes):
+    names = ["ucx", "ofi", "ucx:transports=tcp", "ofi:provider=tcp"]
+    with ExitStack() as held, early_callers(skampi.folder, lambda port: held.enter_context(
+            socket.create_connection(("127.0.0.1", port), 10))):
+        run = skampi(BRIEF + layers.over(names, ["Exposure(layer)", "Link_Pingpong(layer, 1mb)"]),
+                     "--validate", *probes, faults=["late_caller"]).ok()
+    assert [point["metrics"] for point in run.points[::2]] == [
+        {"silenced_connections": count, "files_in_dev_shm": 0, "segments_open_to_others": 0}
+        for count in (0, 0, 1, 1)]
+
+
+def test_tcp_hangs_up_on_a_crowd_of_strangers(skampi):
+    """Half of them are silent, and half guess the token."""
+    crowd = []
+
+    def call(port):
+        for guess in [b"", bytes(16)] * 50:
+            crowd.append(held.enter_context(socket.create_connection(("127.0.0.1", port), 10)))
+            crowd[-1].sendall(guess)
+
+    with ExitStack() as held, early_callers(skampi.folder, call):
+        run = skampi(BRIEF + block('measure comm(2) : Link_Pingpong("tcp", 8)'), "--validate",
+                     faults=["late_caller"])
+    assert len(run.ok().rows) == 1 and len(crowd) == 100
+
+
+def test_tcp_refuses_a_caller_that_has_a_peers_address_but_not_the_token(skampi):
+    run = skampi(block('measure comm(2) : Link_Pingpong("tcp:timeout=1", 8)'),
+                 faults=["wrong_token"])
+    assert run.returncode == 22 and "rank 0 lost rank 1: it never connected" in run.stderr
