@@ -11,14 +11,19 @@ from launching import ROOT, make, run_bounded
 def installed(build, tmp_path_factory):
     """From the tarball, with the example copied in; the source is gone afterwards."""
     if build.sanitized:
-        pytest.skip("it is built afresh, without the sanitizers")
+        pytest.skip("it is installed without the sanitizers")
     folder = tmp_path_factory.mktemp("dist")
     make(ROOT, "dist", f"BUILD={folder}")
     shutil.unpack_archive(next(folder.glob("skampi-*.tar.gz")), folder / "unpacked")
     source, = (folder / "unpacked").iterdir()
     example = (source / "examples/ring_shift.c").read_text()
     (source / "measurements/new.c").write_text(example.replace("Ring_shift", "Built_in"))
-    make(source, "-j2", "install", f"MPICC={build.mpicc}", "CFLAGS=-O0", f"PREFIX={folder}/a b")
+    # With the objects at hand, make compiles only what is new, or has lost a header on the way.
+    inside = f"build/{build.name}"
+    for objects in "obj", "localdisk":
+        shutil.copytree(build.folder / objects, source / inside / objects)
+    make(source, "-j2", "install", f"BUILD={inside}", f"--assume-old={inside}/obj/flags",
+         f"MPICC={build.mpicc}", "CFLAGS=-O0", f"PREFIX={folder}/a b")
     shutil.rmtree(source)
     return folder / "a b"
 
@@ -36,9 +41,10 @@ def test_first_run_ends_in_a_table_and_a_report(build, installed, tmp_path):
 
 
 @under_one_plain_build
-def test_one_new_file_is_a_new_measurement(installed):
-    listing = run_bounded([installed / "bin/skampi", "--list", "Built_in"]).stdout
-    assert "Built_in(int count, datatype type)" in listing
+def test_one_new_file_is_a_new_measurement_and_nothing_is_lost(build, installed):
+    ours, theirs = (set(run_bounded([program, "--list"]).stdout.splitlines())
+                    for program in (build.program, installed / "bin/skampi"))
+    assert ours < theirs and "  Built_in(int count, datatype type)" in theirs
 
 
 @under_one_plain_build

@@ -89,9 +89,11 @@ def test_any_words_get_a_verdict_and_never_a_crash(skampi, words):
     assert done.stderr.count(": error: ") == done.stderr.count("\nhint: ") == (done.returncode != 0)
 
 
+block_names = st.binary(max_size=12).map(lambda name: name.translate(None, b'\0\r"'))
+
+
 @few_launches
-@given(st.lists(st.binary(max_size=12).map(lambda name: bytes(
-    byte for byte in name if byte not in b'\0\r"')), min_size=30, max_size=30))
+@given(st.lists(block_names, min_size=30, max_size=30))
 def test_any_bytes_in_a_name_give_valid_json(skampi, names):
     run = skampi(b"".join(b'begin measurement "%s" end measurement\n' % name for name in names),
                  ranks=1).ok()
