@@ -166,7 +166,8 @@ class Build:
         # Open MPI 4 needs this for a window on one rank; 5 has no pt2pt, and warns about TCP.
         by_version = ({"OMPI_MCA_osc": "sm,rdma,pt2pt"} if "Open MPI v4" in self.library
                       else {"OMPI_MCA_btl": "self,sm"})
-        merged = {**os.environ, **ENVIRONMENT, **by_version, **(extra or {})}
+        preload = None if self.is_open_mpi else self.compile("tests/support/one_session.c")
+        merged = {**os.environ, **ENVIRONMENT, **by_version, "LD_PRELOAD": preload, **(extra or {})}
         if self.is_open_mpi:  # it leaks, from components that are unloaded and so have no names
             merged["ASAN_OPTIONS"] += ":detect_leaks=0"
         return {name: str(value) for name, value in merged.items() if value is not None}
