@@ -18,6 +18,7 @@ struct survey {
     int nodes;
     struct sighting *sightings;
     struct call *calls;
+    bool makes_successor;
 };
 
 int localdisk_name_place(const char *filename, struct place *place)
@@ -94,7 +95,7 @@ static int survey_begin(struct survey *survey, const struct reach *reach, struct
 {
     int nodes = reach->disks->node_count;
     *survey = (struct survey){ reach, place, nodes, calloc(nodes, sizeof(struct sighting)),
-                               calloc(nodes, sizeof(struct call)) };
+                               .calls = calloc(nodes, sizeof(struct call)) };
     free(place->pieces);
     place->pieces = calloc(nodes, sizeof(struct piece));
     place->piece_count = 0;
@@ -118,7 +119,7 @@ static int ask_all(struct survey *survey, enum operation operation, int *count)
         struct call *call = &survey->calls[(*count)++];
         *call = localdisk_call(survey->place, node, operation, 0, 0);
         if (operation == OP_LOOK_UP) {
-            survey->sightings[node].found = false;
+            survey->sightings[node].found = survey->sightings[node].found_next = false;
             call->request.bytes = sizeof(struct sighting);
             call->data = &survey->sightings[node];
         }
@@ -126,10 +127,26 @@ static int ask_all(struct survey *survey, enum operation operation, int *count)
     return localdisk_run(survey->reach, survey->calls, *count);
 }
 
+/* A job that died while it replaced the file may have left some pieces as successors. */
+static void count_successors(struct survey *survey)
+{
+    struct sighting *all = survey->sightings, *end = all + survey->nodes;
+    for (struct sighting *one = all; one < end; one++) {
+        for (const struct sighting *other = all; one->found_next && other < end; other++) {
+            if (other->found && other->manifest.file_id == one->next.file_id) {
+                one->manifest = one->next;
+                one->found = true;
+                break;
+            }
+        }
+    }
+}
+
 static int look_around(struct survey *survey)
 {
     const struct sighting *first = NULL;
     int count, error = ask_all(survey, OP_LOOK_UP, &count);
+    count_successors(survey);
     for (int node = 0; !error && node < survey->nodes; node++) {
         const struct sighting *sighting = &survey->sightings[node];
         if (sighting->found && !first)
@@ -218,6 +235,7 @@ static struct call make_piece_call(struct survey *survey, int node, uint64_t pie
     *manifest = survey->place->manifest;
     manifest->piece_id = piece_id;
     struct call call = localdisk_call(survey->place, node, OP_MAKE_PIECE, 0, 0);
+    call.request.value = survey->makes_successor;
     call.request.bytes = sizeof *manifest;
     call.data = manifest;
     return call;
@@ -249,6 +267,15 @@ static int make_pieces(struct survey *survey)
     return error;
 }
 
+/* Finishes a replacement that has begun, and removes the pieces of one that has not. */
+static int tidy(struct survey *survey)
+{
+    int count, error = look_around(survey);
+    if (error == MPI_ERR_NO_SUCH_FILE)
+        survey->place->manifest.file_id = 0;
+    return error && error != MPI_ERR_NO_SUCH_FILE ? error : ask_all(survey, OP_SETTLE, &count);
+}
+
 static int create(struct survey *survey, const struct manifest *shape, const int *ranks_on_node)
 {
     struct place *place = survey->place;
@@ -267,7 +294,9 @@ static int create(struct survey *survey, const struct manifest *shape, const int
     stpcpy(manifest->home_node, survey->sightings[home].node);
     struct fault fault;
     localdisk_fault_save(&fault, make_pieces(survey));
-    if (fault.error_class)
+    if (fault.error_class && survey->makes_successor)
+        tidy(survey);
+    else if (fault.error_class)
         ask_all(survey, OP_REMOVE_PIECE, &count);
     return localdisk_fault_raise(&fault);
 }
@@ -317,6 +346,37 @@ static int find_or_create(struct survey *survey, const struct manifest *shape,
     return localdisk_unlock(reach, arbiter, key, error);
 }
 
+/* Where a piece of the old file is out of reach, it would later clash with the new file. */
+static int create_successor(struct survey *survey, int amode, struct manifest shape,
+                            const int *ranks_on_node)
+{
+    int error = find(survey);
+    if (error == MPI_ERR_IO)
+        return FAIL(error, "%s; to replace a damaged file, delete it first",
+                    localdisk_last_error());
+    if (error && error != MPI_ERR_NO_SUCH_FILE)
+        return error;
+    if (!error && (amode & MPI_MODE_EXCL))
+        return FAIL(MPI_ERR_FILE_EXISTS, "the file exists");
+    if (!error)
+        shape.mode = mode_after_copy(survey->place->manifest.mode, shape.mode);
+    survey->makes_successor = true;
+    error = tidy(survey);
+    return error ? error : create(survey, &shape, ranks_on_node);
+}
+
+int localdisk_catalog_settle(const struct reach *reach, const struct place *place, bool keep)
+{
+    struct place copy = *place;
+    struct survey survey;
+    copy.pieces = NULL;
+    int count, error = survey_begin(&survey, reach, &copy);
+    if (!error)
+        error = keep ? ask_all(&survey, OP_SETTLE, &count) : tidy(&survey);
+    free(copy.pieces);
+    return survey_end(&survey, error);
+}
+
 int localdisk_catalog_open(const struct reach *reach, int amode, const struct manifest *shape,
                            const int *ranks_on_node, struct place *place)
 {
@@ -325,6 +385,8 @@ int localdisk_catalog_open(const struct reach *reach, int amode, const struct ma
     int error = survey_begin(&survey, reach, place);
     if (error)
         return survey_end(&survey, error);
+    if (amode & LOCALDISK_SUCCESSOR)
+        return survey_end(&survey, create_successor(&survey, amode, *shape, ranks_on_node));
     error = find(&survey);
     /* A piece can seem to be missing because another rank is just creating the file. */
     bool absent = error == MPI_ERR_NO_SUCH_FILE || (error && place->manifest.pieces);

@@ -23,6 +23,15 @@ int localdisk_catalog_find(const struct reach *reach, struct place *place);
 /* A new file gets the layout of shape. It lies on the nodes whose ranks_on_node is not 0. */
 int localdisk_catalog_open(const struct reach *reach, int amode, const struct manifest *shape,
                            const int *ranks_on_node, struct place *place);
+
+/* A file is replaced whole or not at all. The mode LOCALDISK_SUCCESSOR opens a new file beside it,
+ * which nobody else sees. Once that is complete and synced, each node puts its piece in the old
+ * one's place. As soon as one node has done so, the new file is the one that is found, even if the
+ * job dies there. */
+enum { LOCALDISK_SUCCESSOR = 1 << 30 };
+/* Makes the successor at this place the file of its name, or else removes it. */
+int localdisk_catalog_settle(const struct reach *reach, const struct place *place, bool keep);
+
 int localdisk_catalog_remove(const struct reach *reach, const char *name);
 
 int localdisk_name_place(const char *filename, struct place *place);

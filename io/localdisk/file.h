@@ -19,6 +19,7 @@ struct localdisk_file {
     struct localdisk *disks;
     MPI_Comm comm;
     int rank, size, amode;
+    mode_t mode; /* for a new file */
     char filename[STORED_NAME_BYTES + sizeof LOCALDISK_PREFIX];
     uint64_t handle_id; /* the same on all ranks of comm */
     struct reach reach; /* during a collective call; if independent is set, at any time */
@@ -58,6 +59,10 @@ struct layout {
 };
 
 extern const struct layout localdisk_striped, localdisk_log;
+
+/* localdisk_open, with rank 0's `mode` for a file that is created. */
+int localdisk_open_with_mode(struct localdisk *disks, MPI_Comm comm, const char *filename,
+                             int amode, mode_t mode, MPI_Info info, struct localdisk_file **out);
 
 /* The last step of every public call: puts the file's name before the words of an error. */
 int localdisk_report(const char *filename, int error);

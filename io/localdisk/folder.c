@@ -68,10 +68,10 @@ static void name_object(struct task *task, enum object_kind kind, uint64_t numbe
     snprintf(task->label, sizeof task->label, "%s-%016" PRIx64, kinds[kind], number);
 }
 
-static int create_object(struct task *task, enum object_kind kind, uint64_t number)
+static int create_object(struct task *task, enum object_kind kind, uint64_t number, mode_t mode)
 {
     name_object(task, kind, number);
-    return localdisk_object_create(task->path, task->label);
+    return localdisk_object_create(task->path, task->label, mode);
 }
 
 static int move_spans(const struct task *task, struct object *object)
@@ -131,7 +131,9 @@ static int look_up(const struct task *task)
     memcpy(sighting->node, task->folder->node, sizeof sighting->node);
     if (access(task->folder->path, X_OK))
         return localdisk_fail_errno("use", "the folder that SKAMPI_LOCALDISK_DIR names");
-    int error = localdisk_manifest_load(task->directory, &sighting->manifest);
+    sighting->found_next =
+        !localdisk_manifest_load(task->directory, NEXT_MANIFEST, &sighting->next);
+    int error = localdisk_manifest_load(task->directory, MANIFEST, &sighting->manifest);
     sighting->found = !error;
     return error == MPI_ERR_NO_SUCH_FILE ? 0 : error;
 }
@@ -143,14 +145,15 @@ static int make_piece(struct task *task)
     if (mkdir(task->directory, 0777) && errno != EEXIST)
         return localdisk_fail_errno("create", "its piece");
     for (int lane = 0; !error && lane < manifest->lanes; lane++)
-        error = create_object(task, OBJECT_STRIPE, manifest->piece_id + lane);
+        error = create_object(task, OBJECT_STRIPE, manifest->piece_id + lane, manifest->mode);
     if (!error && manifest->piece_id == manifest->home_id) {
-        error = create_object(task, OBJECT_MEMBERS, 0);
+        error = create_object(task, OBJECT_MEMBERS, 0, manifest->mode);
         if (!error && manifest->lanes == 0)
-            error = create_object(task, OBJECT_INDEX, 0);
+            error = create_object(task, OBJECT_INDEX, 0, manifest->mode);
     }
     if (!error)
-        error = localdisk_manifest_store(task->directory, manifest);
+        error = localdisk_manifest_store(task->directory,
+                                         task->request->value ? NEXT_MANIFEST : MANIFEST, manifest);
     *task->answer = !error;
     return error == MPI_ERR_FILE_EXISTS ? 0 : error;
 }
@@ -206,7 +209,7 @@ static int perform(struct task *task)
     case OP_MAKE_PIECE:
         return make_piece(task);
     case OP_CREATE:
-        return create_object(task, request->kind, request->number);
+        return create_object(task, request->kind, request->number, (mode_t)request->value);
     case OP_SYNC:
         return localdisk_piece_sync(task->directory, request->value);
     case OP_DROP_CACHE:
@@ -214,6 +217,8 @@ static int perform(struct task *task)
     case OP_REMOVE_PIECE:
         *task->answer = localdisk_piece_remove(task->directory);
         return *task->answer < 0 ? localdisk_fail_errno("remove", "its piece") : 0;
+    case OP_SETTLE:
+        return localdisk_piece_settle(task->directory, request->file_id);
     case OP_POINTER_ADD:
     case OP_POINTER_SET:
     case OP_POINTER_REMOVE:

@@ -25,18 +25,20 @@ enum operation {
     /* These send data. */
     OP_WRITE,      /* the spans of an object */
     OP_APPEND,     /* to an object */
-    OP_MAKE_PIECE, /* from a struct manifest; answers 0 if the folder already holds a piece */
+    OP_MAKE_PIECE, /* from a struct manifest, as the successor if value is set; answers 0 if
+                    * the folder already holds such a piece */
     /* These get data. */
     OP_READ,    /* the spans of an object; value says whether all of them must exist */
     OP_LOOK_UP, /* a struct sighting */
     /* These have none. */
-    OP_CREATE,         /* an object */
+    OP_CREATE,         /* an object, with the mode in value */
     OP_LENGTH,         /* answers an object's length */
     OP_RESIZE,         /* an object, to value */
     OP_ALLOCATE,       /* value bytes of an object */
     OP_SYNC,           /* the piece's objects; if value is set, its manifest and its name too */
     OP_DROP_CACHE,     /* of the piece; answers how many bytes stay cached */
     OP_REMOVE_PIECE,   /* answers whether there was one */
+    OP_SETTLE,         /* see localdisk_piece_settle */
     OP_POINTER_ADD,    /* value to a shared file pointer; answers what it was */
     OP_POINTER_SET,    /* to value */
     OP_POINTER_REMOVE, /* if it was ever used */
@@ -65,8 +67,8 @@ struct reply {
 };
 
 struct sighting {
-    bool found;
-    struct manifest manifest;
+    bool found, found_next;
+    struct manifest manifest, next;
     char node[NODE_NAME_BYTES];
 };
 

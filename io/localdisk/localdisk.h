@@ -27,16 +27,13 @@ const char *localdisk_last_error(void);
 int localdisk_attach(MPI_Comm comm, struct localdisk **out);
 /* Collective, after every file is closed. Takes NULL. */
 void localdisk_detach(struct localdisk *disks);
-/* This rank's folder, with %r expanded; "" if SKAMPI_LOCALDISK_DIR is not set. */
-const char *localdisk_folder(const struct localdisk *disks);
 
 int localdisk_open(struct localdisk *disks, MPI_Comm comm, const char *filename, int amode,
                    MPI_Info info, struct localdisk_file **out);
 /* Frees the file and sets *file to NULL even if it fails. Only a sync flushes to the device. */
 int localdisk_close(struct localdisk_file **file);
 int localdisk_delete(struct localdisk *disks, const char *filename);
-/* Removes what this rank's folder holds of a file. It calls no MPI and allocates nothing, so that
- * every rank of a dying job can call it from a signal handler. */
+/* Removes what this rank's folder holds of a file. It calls no MPI. */
 void localdisk_discard(const struct localdisk *disks, const char *filename);
 
 int localdisk_sync(struct localdisk_file *file);

@@ -87,6 +87,7 @@ static int create_log(struct localdisk_file *file)
     log->id = localdisk_random_id();
     log->end = 0;
     struct call call = localdisk_call(&file->place, node, OP_CREATE, OBJECT_LOG, log->id);
+    call.request.value = file->place.manifest.mode;
     int error = localdisk_run(&file->reach, &call, 1);
     log->created = !error;
     return error;

@@ -3,11 +3,13 @@
 #include "fault.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 1 };
@@ -46,32 +48,36 @@ static int parse(const char *text, struct manifest *manifest)
     return 0;
 }
 
-int localdisk_manifest_load(const char *directory, struct manifest *manifest)
+int localdisk_manifest_load(const char *directory, const char *name, struct manifest *manifest)
 {
     char path[PATH_MAX + 32], text[BLOCK_BYTES] = "";
-    snprintf(path, sizeof path, "%s/manifest", directory);
+    snprintf(path, sizeof path, "%s/%s", directory, name);
     FILE *stream = fopen(path, "re");
     if (!stream)
         return errno == ENOENT ? FAIL(MPI_ERR_NO_SUCH_FILE, "no such file")
                                : localdisk_fail_errno("open", "the manifest");
-    bool failed = fread(text, 1, sizeof text - 1, stream) == 0 && ferror(stream);
+    struct stat status = { 0 };
+    bool failed = fstat(fileno(stream), &status) ||
+                  (fread(text, 1, sizeof text - 1, stream) == 0 && ferror(stream));
     int error = failed ? localdisk_fail_errno("read", "the manifest") : parse(text, manifest);
+    manifest->mode = status.st_mode & 0777;
     fclose(stream);
     return error;
 }
 
-int localdisk_manifest_store(const char *directory, const struct manifest *manifest)
+int localdisk_manifest_store(const char *directory, const char *name,
+                             const struct manifest *manifest)
 {
     char path[PATH_MAX + 32], draft[PATH_MAX + 32], text[BLOCK_BYTES];
-    snprintf(path, sizeof path, "%s/manifest", directory);
+    snprintf(path, sizeof path, "%s/%s", directory, name);
     snprintf(draft, sizeof draft, "%s/%016" PRIx64 "-draft", directory, manifest->piece_id);
     render(manifest, text);
-    FILE *stream = fopen(draft, "we");
-    if (!stream)
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, manifest->mode | S_IRUSR);
+    if (fd < 0)
         return localdisk_fail_errno("create", "the manifest");
     int error = 0;
-    bool failed = fputs(text, stream) < 0;
-    if (fclose(stream) || failed)
+    bool failed = dprintf(fd, "%s", text) < 0;
+    if (close(fd) || failed)
         error = localdisk_fail_errno("write", "the manifest");
     else if (link(draft, path))
         error = errno == EEXIST ? FAIL(MPI_ERR_FILE_EXISTS, "the file exists")

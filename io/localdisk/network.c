@@ -352,11 +352,6 @@ int localdisk_finalize(struct localdisk *disks)
     return PMPI_Finalize();
 }
 
-const char *localdisk_folder(const struct localdisk *disks)
-{
-    return disks->folder.path;
-}
-
 void localdisk_discard(const struct localdisk *disks, const char *filename)
 {
     char name[STORED_NAME_BYTES], directory[PATH_MAX];

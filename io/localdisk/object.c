@@ -65,17 +65,18 @@ static int write_fully(const char *label, int fd, const void *memory, int64_t by
     return 0;
 }
 
-static int open_part(const char *path, const char *suffix, int flags)
+static int open_part(const char *path, const char *suffix, int flags, mode_t mode)
 {
     char full[PATH_MAX + 8];
     snprintf(full, sizeof full, "%s.%s", path, suffix);
-    return open(full, flags | O_CLOEXEC, 0666);
+    return open(full, flags | O_CLOEXEC, (mode & 0666) | 0600);
 }
 
-static int create_part(const char *path, const char *suffix, const char *label, int64_t bytes)
+static int create_part(const char *path, const char *suffix, const char *label, mode_t mode,
+                       int64_t bytes)
 {
     struct header header = header_for(0);
-    int fd = open_part(path, suffix, O_WRONLY | O_CREAT | O_EXCL);
+    int fd = open_part(path, suffix, O_WRONLY | O_CREAT | O_EXCL, mode);
     if (fd < 0)
         return localdisk_fail_errno("create", label);
     int error = write_fully(label, fd, &header, bytes, 0);
@@ -83,10 +84,10 @@ static int create_part(const char *path, const char *suffix, const char *label, 
     return error;
 }
 
-int localdisk_object_create(const char *path, const char *label)
+int localdisk_object_create(const char *path, const char *label, mode_t mode)
 {
-    int error = create_part(path, "data", label, 0);
-    return error ? error : create_part(path, "sums", label, sizeof(struct header));
+    int error = create_part(path, "data", label, mode, 0);
+    return error ? error : create_part(path, "sums", label, mode, sizeof(struct header));
 }
 
 static int set_file_lengths(const struct object *object, int64_t length)
@@ -134,8 +135,8 @@ int localdisk_object_open(struct object *object, const char *path, const char *l
     object->writing = writing;
     object->held_block = -1;
     object->held_changed = false;
-    object->data = open_part(path, "data", flags);
-    object->sums = object->data < 0 ? -1 : open_part(path, "sums", flags);
+    object->data = open_part(path, "data", flags, 0);
+    object->sums = object->data < 0 ? -1 : open_part(path, "sums", flags, 0);
     if (object->sums >= 0)
         error = load_header(object);
     else if (errno == ENOENT)

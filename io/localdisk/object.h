@@ -7,6 +7,7 @@
 #include "checksum.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct object {
     const char *label; /* what messages call it */
@@ -19,8 +20,8 @@ struct object {
     char held[BLOCK_BYTES];
 };
 
-/* path lacks the suffix. */
-int localdisk_object_create(const char *path, const char *label);
+/* path lacks the suffix. Whatever the mode, the owner may read and write. */
+int localdisk_object_create(const char *path, const char *label, mode_t mode);
 int localdisk_object_open(struct object *object, const char *path, const char *label, bool writing);
 /* Takes the outcome of the work so far, and returns the outcome of all of it. */
 int localdisk_object_close(struct object *object, int error);

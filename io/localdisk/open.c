@@ -102,7 +102,7 @@ static int use_layout(struct localdisk_file *file)
 
 static int open_on_root(struct localdisk_file *file, MPI_Info info, const int *ranks_on_node)
 {
-    struct manifest shape = { 0 };
+    struct manifest shape = { .mode = file->mode };
     int most = 0;
     for (int node = 0; node < file->disks->node_count; node++)
         most = (int)larger(most, ranks_on_node[node]);
@@ -207,6 +207,13 @@ static void free_file(struct localdisk_file *file)
 int localdisk_open(struct localdisk *disks, MPI_Comm comm, const char *filename, int amode,
                    MPI_Info info, struct localdisk_file **out)
 {
+    return localdisk_open_with_mode(disks, comm, filename, amode & ~LOCALDISK_SUCCESSOR, 0666, info,
+                                    out);
+}
+
+int localdisk_open_with_mode(struct localdisk *disks, MPI_Comm comm, const char *filename,
+                             int amode, mode_t mode, MPI_Info info, struct localdisk_file **out)
+{
     int inter = 0;
     MPI_Comm own;
     if (comm == MPI_COMM_NULL || (PMPI_Comm_test_inter(comm, &inter), inter))
@@ -222,6 +229,7 @@ int localdisk_open(struct localdisk *disks, MPI_Comm comm, const char *filename,
     file->disks = disks;
     file->comm = own;
     file->amode = amode;
+    file->mode = mode;
     int *ranks_on_node = calloc(disks->node_count, sizeof *ranks_on_node);
     int error = localdisk_file_agree(file, prepare(file, filename, ranks_on_node));
     if (!error && ranks_on_node)

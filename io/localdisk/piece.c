@@ -4,10 +4,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 bool localdisk_owns(const char *filename)
@@ -49,33 +50,25 @@ void localdisk_piece_path(const struct folder *folder, const char *name, char pa
 
 static bool is_ours(const char *entry)
 {
-    return strcmp(entry, "manifest") == 0 ||
+    return strcmp(entry, MANIFEST) == 0 ||
            (strspn(entry, "0123456789abcdef") == 16 && entry[16] == '-');
 }
 
 typedef int visitor(int directory, const char *entry, int64_t *tally);
 
-/* Returns 0, or -1 with errno set. Uses the system call, since readdir allocates. */
+/* Returns 0, or -1 with errno set. */
 static int visit(const char *path, visitor *action, int64_t *tally)
 {
-    struct dirent64 entries[16];
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), failed = 0;
-    if (directory < 0)
+    DIR *directory = opendir(path);
+    if (!directory)
         return -1;
-    for (long bytes = 1; !failed && bytes > 0;) {
-        bytes = syscall(SYS_getdents64, directory, entries, sizeof entries);
-        failed = bytes < 0;
-        for (long at = 0; !failed && at < bytes;) {
-            const struct dirent64 *entry = (const void *)((const char *)entries + at);
-            failed = is_ours(entry->d_name) && action(directory, entry->d_name, tally) &&
-                     errno != ENOENT;
-            at += entry->d_reclen;
-        }
-    }
-    int cause = errno;
-    close(directory);
+    int cause = 0;
+    for (struct dirent *entry; !cause && (entry = readdir(directory));)
+        if (is_ours(entry->d_name) && action(dirfd(directory), entry->d_name, tally))
+            cause = errno == ENOENT ? 0 : errno;
+    closedir(directory);
     errno = cause;
-    return -failed;
+    return cause ? -1 : 0;
 }
 
 static int start_writing(int directory, const char *entry, int64_t *unused)
@@ -99,7 +92,7 @@ static int flush(int directory, const char *entry)
 
 static int flush_entry(int directory, const char *entry, int64_t *with_names)
 {
-    bool is_name = strcmp(entry, "manifest") == 0 || strstr(entry, "-members-");
+    bool is_name = strcmp(entry, MANIFEST) == 0 || strstr(entry, "-members-");
     return is_name && !*with_names ? 0 : flush(directory, entry);
 }
 
@@ -160,6 +153,30 @@ static int remove_entry(int directory, const char *entry, int64_t *removed)
 {
     ++*removed;
     return unlinkat(directory, entry, 0);
+}
+
+static int remove_stray(int directory, const char *entry, int64_t *file_id)
+{
+    bool belongs = strcmp(entry, MANIFEST) == 0 || strtoull(entry, NULL, 16) == (uint64_t)*file_id;
+    return belongs ? 0 : unlinkat(directory, entry, 0);
+}
+
+int localdisk_piece_settle(const char *directory, uint64_t file_id)
+{
+    char path[PATH_MAX + 32], next_path[PATH_MAX + 32];
+    struct manifest next, current = { 0 };
+    snprintf(path, sizeof path, "%s/" MANIFEST, directory);
+    snprintf(next_path, sizeof next_path, "%s/" NEXT_MANIFEST, directory);
+    if (localdisk_manifest_load(directory, NEXT_MANIFEST, &next) == 0 && next.file_id == file_id &&
+        (rename(next_path, path) || flush(AT_FDCWD, directory)))
+        return localdisk_fail_errno("replace", "its piece");
+    int error = localdisk_manifest_load(directory, MANIFEST, &current);
+    if (error && error != MPI_ERR_NO_SUCH_FILE)
+        return error;
+    if (visit(directory, remove_stray, (int64_t *)&current.file_id) && errno != ENOENT)
+        return localdisk_fail_errno("remove", "an old piece");
+    rmdir(directory); /* if that has emptied it */
+    return 0;
 }
 
 int localdisk_piece_remove(const char *directory)

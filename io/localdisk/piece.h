@@ -15,8 +15,10 @@ int localdisk_piece_drop_cache(const char *directory, int64_t *cached_bytes);
 /* Syncs any one file and drops it from the page cache; adds what stays there to cached_bytes.
  * Returns 0, or else sets errno. */
 int localdisk_drop_entry(int directory, const char *entry, int64_t *cached_bytes);
-/* Leaves files that are not ours. Returns 1 if it removed any, 0 if not, or -1 with errno set.
- * Like the first two functions, it may be called from a signal handler. */
+/* If the successor in the directory is the file with this id, it takes the old file's place. Then
+ * everything goes that is not part of the file in that place. */
+int localdisk_piece_settle(const char *directory, uint64_t file_id);
+/* Leaves files that are not ours. Returns 1 if it removed any, 0 if not, or -1 with errno set. */
 int localdisk_piece_remove(const char *directory);
 
 #endif

@@ -9,7 +9,7 @@ static void load(const void *bytes, size_t size)
     struct manifest manifest;
     served.bytes = bytes;
     served.size = size;
-    if (localdisk_manifest_load("folder", &manifest) == 0)
+    if (localdisk_manifest_load("folder", MANIFEST, &manifest) == 0)
         require(manifest.stripe_bytes > 0 && manifest.lanes >= 0 && manifest.lanes <= MAX_LANES &&
                 manifest.pieces > 0 && memchr(manifest.layout, 0, sizeof manifest.layout) &&
                 memchr(manifest.home_node, 0, sizeof manifest.home_node));

@@ -48,14 +48,15 @@ class Bed:
     def stored(self):
         return sorted(self.work.glob("disk*/**/*"))
 
-    def run(self, *command, ranks=2, preload=True):
+    def run(self, *command, ranks=2, preload=True, fault=None):
+        faults = [self.build.compile(f"tests/faults/{fault}.c")] if fault else []
         return self.build.launch(command, ranks=ranks, env=self.env, cwd=self.work, timeout=120,
-                                 preload=[self.layer.library] if preload else [])
+                                 preload=[self.layer.library] if preload else faults)
 
     def passes(self, program, *arguments, **options):
         run = self.run(self.layer.program(program), *arguments, **options)
         assert run.returncode == 0 and "passed" in run.stdout, run.stdout + run.stderr
         return run.stdout
 
-    def tool(self, *arguments):
-        return self.run(self.layer.tool, *arguments, preload=False)
+    def tool(self, *arguments, **options):
+        return self.run(self.layer.tool, *arguments, preload=False, **options)

@@ -8,11 +8,13 @@ HOSTS = ROOT / "scripts/testbeds/hosts"
 
 
 def on_hosts(bed, layout, script):
-    """In the script, `job HOST,... ARGUMENT...` launches localdisk_cases."""
+    """In the script, `job HOST,... ARGUMENT...` launches localdisk_cases, and `copy` the tool."""
     program = bed.layer.program("localdisk_cases")
     job = (f'job() {{ hosts=$1; shift; launch {bed.build.mpirun} "$hosts" env '
            f'LD_PRELOAD={bed.layer.library} SKAMPI_LOCALDISK_DIR=/run/local '
-           f'SKAMPI_LOCALDISK_LAYOUT={layout} {program} "$@"; }}\n')
+           f'SKAMPI_LOCALDISK_LAYOUT={layout} {program} "$@"; }}\n'
+           f'copy() {{ launch {bed.build.mpirun} h1,h2 env SKAMPI_LOCALDISK_DIR=/run/local '
+           f'{bed.layer.tool} copy --force "$@"; }}\n')
     run = run_bounded([HOSTS, "--timeout", "60", "bash", "-ec", job + script], cwd=bed.work,
                       env=bed.build.environment({**bed.env, "OMPI_MCA_btl": None}), timeout=70)
     if run.returncode == 77:
@@ -44,3 +46,19 @@ def test_a_full_disk_names_its_node_and_spares_what_was_written(one_bed, layout)
     """)
     assert len(re.findall(r"failed \(full\): localdisk:f: node h2:/run/local: ", output)) == 3
     assert "written 9000027" in output and output.count("read every byte") == 3
+
+
+def test_a_copy_onto_a_full_disk_keeps_the_old_file(one_bed):
+    output = on_hosts(one_bed, "striped", """
+        head -c 5M /dev/urandom >old; head -c 12M /dev/urandom >new
+        copy old localdisk:f
+        on h2 mount -o remount,size=5m /run/local
+        copy new localdisk:f 2>&1 || echo "status $?"
+        copy localdisk:f back; cmp old back
+        echo "holds $(on h2 'ls /run/local/*' | wc -l)"
+        on h1 'mount -o remount,size=5m /run/local; echo kept >/run/local/target'
+        copy localdisk:f /run/local/target 2>&1 || echo "status $?"
+        on h1 'cat /run/local/target*'
+    """)
+    assert output.count("No space left on device") == output.count("status 1") == 2
+    assert "holds 3\n" in output and output.endswith("\nkept\n")

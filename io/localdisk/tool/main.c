@@ -1,9 +1,11 @@
 /* skampi-localdisk: copy a file onto the nodes' disks or off them, or delete it there.
  * Only rank 0 touches the ordinary file, so it need not be on a shared file system. */
-#include "../network.h"
+#include "../file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,11 +20,13 @@ static const char usage[] =
     "       mpirun ... skampi-localdisk copy [--force] localdisk:NAME FILE\n"
     "       mpirun ... skampi-localdisk delete localdisk:NAME\n"
     "Start it on every node that holds, or is to hold, a piece of the file, with\n"
-    "SKAMPI_LOCALDISK_DIR naming each node's own folder. --force replaces an existing target.\n";
+    "SKAMPI_LOCALDISK_DIR naming each node's own folder. --force replaces an existing target,\n"
+    "once the copy is whole; until then the disks need room for both.\n";
 
 static struct localdisk *disks;
 static int rank, ranks;
 static char chunk[CHUNK_BYTES];
+static char draft[PATH_MAX + 32]; /* of the ordinary file */
 
 static int agree(int error)
 {
@@ -91,30 +95,29 @@ static int fill(struct localdisk_file *file, FILE *source, const char *path)
 static int store(FILE *source, const char *path, const char *name, bool force)
 {
     struct localdisk_file *file;
-    int error = force ? delete_file(name) : 0;
-    if (error && error != MPI_ERR_NO_SUCH_FILE)
-        return error;
-    error = open_file(name, MPI_MODE_WRONLY | MPI_MODE_CREATE | MPI_MODE_EXCL, &file);
+    struct stat status = { 0 };
+    int amode = MPI_MODE_WRONLY | LOCALDISK_SUCCESSOR | (force ? 0 : MPI_MODE_EXCL);
+    int error =
+        agree(source && fstat(fileno(source), &status) ? localdisk_fail_errno("read", path) : 0);
+    if (!error)
+        error = localdisk_open_with_mode(disks, MPI_COMM_WORLD, name, amode, status.st_mode & 0777,
+                                         MPI_INFO_NULL, &file);
     if (error == MPI_ERR_FILE_EXISTS)
         return FAIL(error, "%s exists: give --force to replace it", name);
-    if (!error && (error = close_file(&file, fill(file, source, path))))
-        localdisk_discard(disks, name);
-    return error;
-}
-
-/* Reads a byte too, so that nothing is replaced for the sake of a source that is a folder. */
-static int open_source(const char *path, FILE **source)
-{
-    if (!(*source = fopen(path, "rb")))
-        return localdisk_fail_errno("open", path);
-    ungetc(getc(*source), *source);
-    return ferror(*source) ? localdisk_fail_errno("read", path) : 0;
+    if (error)
+        return error;
+    struct fault filled;
+    localdisk_fault_save(&filled, fill(file, source, path));
+    if (rank == 0)
+        error = localdisk_catalog_settle(&file->reach, &file->place, !filled.error_class);
+    error = close_file(&file, agree(localdisk_report(name, error)));
+    return filled.error_class ? localdisk_fault_raise(&filled) : error;
 }
 
 static int copy_in(const char *path, const char *name, bool force)
 {
-    FILE *source = NULL;
-    int error = agree(rank == 0 ? open_source(path, &source) : 0);
+    FILE *source = rank == 0 ? fopen(path, "rb") : NULL;
+    int error = agree(rank == 0 && !source ? localdisk_fail_errno("open", path) : 0);
     if (!error)
         error = store(source, path, name, force);
     if (source)
@@ -139,20 +142,50 @@ static int drain(struct localdisk_file *file, FILE *target, const char *path)
     return error;
 }
 
-static int open_draft(const char *path, bool force, const char *draft, FILE **target)
+static void remove_draft_and_die(int number)
 {
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return FAIL(MPI_ERR_BAD_FILE, "%s is not a regular file: name one", path);
-    if (exists && !force)
-        return FAIL(MPI_ERR_FILE_EXISTS, "%s exists: give --force to replace it", path);
-    return (*target = fopen(draft, "wbx")) ? 0 : localdisk_fail_errno("create", path);
+    unlink(draft);
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
-static int close_draft(const char *path, const char *draft, FILE *target, int error)
+/* `old` gets a mode of 0 if there is no such file. */
+static int check_target(const char *path, bool force, struct stat *old)
 {
-    if (!error && (fflush(target) || fsync(fileno(target)) || rename(draft, path)))
+    if (lstat(path, old))
+        old->st_mode = 0;
+    else if (!S_ISREG(old->st_mode))
+        return FAIL(MPI_ERR_BAD_FILE, "%s is not a regular file: name one", path);
+    else if (!force)
+        return FAIL(MPI_ERR_FILE_EXISTS, "%s exists: give --force to replace it", path);
+    return 0;
+}
+
+static int open_draft(const char *path, bool force, mode_t mode, FILE **target)
+{
+    struct stat old;
+    int error = check_target(path, force, &old);
+    if (error)
+        return error;
+    snprintf(draft, sizeof draft, "%s.part%d", path, (int)getpid());
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL, old.st_mode ? 0600 : mode);
+    if (fd < 0 || !(*target = fdopen(fd, "wb")))
+        return localdisk_fail_errno("create", path);
+    signal(SIGINT, remove_draft_and_die);
+    signal(SIGTERM, remove_draft_and_die);
+    if (old.st_mode) {
+        /* What the old group was allowed is not for another group. */
+        bool same_group = !fchown(fd, old.st_uid, old.st_gid) || !fchown(fd, (uid_t)-1, old.st_gid);
+        fchmod(fd, mode_after_copy(old.st_mode, same_group ? mode : mode & ~S_IRWXG));
+    }
+    return 0;
+}
+
+static int close_draft(const char *path, bool force, FILE *target, int error)
+{
+    if (!error && (fflush(target) || fsync(fileno(target))))
+        error = localdisk_fail_errno("write", path);
+    if (!error && !(error = check_target(path, force, &(struct stat){ 0 })) && rename(draft, path))
         error = localdisk_fail_errno("write", path);
     fclose(target);
     if (error)
@@ -164,16 +197,15 @@ static int close_draft(const char *path, const char *draft, FILE *target, int er
 static int copy_out(const char *name, const char *path, bool force)
 {
     struct localdisk_file *file;
-    char draft[PATH_MAX + 32];
     FILE *target = NULL;
     int error = open_file(name, MPI_MODE_RDONLY, &file);
     if (error)
         return error;
-    snprintf(draft, sizeof draft, "%s.part%d", path, (int)getpid());
-    if (!(error = agree(rank == 0 ? open_draft(path, force, draft, &target) : 0)))
+    if (!(error =
+              agree(rank == 0 ? open_draft(path, force, file->place.manifest.mode, &target) : 0)))
         error = drain(file, target, path);
     if (target)
-        error = close_draft(path, draft, target, error);
+        error = close_draft(path, force, target, error);
     return close_file(&file, agree(error));
 }
 
