@@ -1,10 +1,11 @@
 #include "access_codes.h"
 #include <ctype.h>
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 
 static const int codes[] = { 0x111, 0x112, 0x114, 0x121, 0x122, 0x124,
                              0x211, 0x212, 0x214, 0x221, 0x222, 0x224 };
-enum { CODE_COUNT = sizeof codes / sizeof *codes };
+enum { CODE_COUNT = LENGTH_OF(codes) };
 
 bool io_code_is_in(int64_t code, int64_t mask)
 {
@@ -76,7 +77,7 @@ FUNCTION(print_data_access_settings,
     if (!is_output_rank())
         return;
     call_print(call, "#\n# data access routine (0x%03x, %d):\n", (unsigned)code, code);
-    for (size_t i = 0; i < sizeof axes / sizeof *axes; i++)
+    for (size_t i = 0; i < LENGTH_OF(axes); i++)
         print_axis(call, &axes[i], code);
     for (int writing = 0; writing < 2 && io_code_is_in(code, ALL_CODES); writing++) {
         char name[ROUTINE_NAME_BYTES];

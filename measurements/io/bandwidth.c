@@ -1,16 +1,18 @@
 /* Bandwidth of any back end, in the terms of IOR. As there, a repetition runs from the open to the
  * close, since some file systems do their work in those. */
 #include "content.h"
-#include "job.h"
 #include "neighbour.h"
+#include "notes.h"
+#include "scratch.h"
 #include <inttypes.h>
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 #include <skampi/validate.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A file's content repeats after this many bytes: more than a file system compresses at once, and
- * a prime number of pages, so that a misplaced transfer shows. */
+/* But for a stamp on each page, a file's content repeats after this many bytes, which is more than
+ * a file system compresses at once. */
 enum { PERIOD = 1021 * DIRECT_ALIGNMENT };
 
 struct bandwidth_args {
@@ -147,10 +149,17 @@ static int64_t offset_of(const struct stream *s, int rank, int64_t i)
     return shuffle(i * sharers + seat, s->places * sharers) * s->transfer;
 }
 
+/* The stamps make all pages differ, so that no file system can store them as duplicates. */
 static char *content_at(const struct stream *s, int rank, int64_t offset)
 {
-    int64_t phase = s->job.scope == ONE_FILE ? 0 : (int64_t)rank * DIRECT_ALIGNMENT;
-    return s->content + (offset + phase) % PERIOD;
+    int64_t file = s->job.scope == ONE_FILE ? 0 : rank, within = offset % DIRECT_ALIGNMENT;
+    char *start = s->content + (offset + file * DIRECT_ALIGNMENT) % PERIOD;
+    for (int64_t at = -within; at < s->transfer; at += DIRECT_ALIGNMENT) {
+        uint64_t stamp =
+            s->job.id + (uint64_t)(offset + at) / DIRECT_ALIGNMENT * s->job.size + file;
+        memcpy(start + at, &stamp, sizeof stamp);
+    }
+    return start;
 }
 
 static void write_one(struct stream *s, int64_t i)
@@ -167,16 +176,18 @@ static void read_one(struct stream *s, int64_t i)
                                             s->received, s->transfer, MPI_BYTE });
 }
 
-/* A share need not fit in memory, so each transfer is checked as it comes. Returns the seconds
- * that this took, which are not the file system's. */
-static double check_one(struct stream *s, int64_t i)
+/* A share need not fit in memory, so each transfer is checked as it comes. That is never done while
+ * the clock runs: the kernel would use the pauses to read ahead. */
+static void check_share(struct stream *s)
 {
-    int64_t began = skampi_now(), offset = offset_of(s, s->source, i);
-    int64_t bad = content_compare(s->received, content_at(s, s->source, offset), s->transfer);
-    if (bad >= 0 && !s->job.stopped)
-        trial_wrong_data(s->job.t, "the file", offset + bad);
-    memset(s->received, 0, s->transfer);
-    return (double)(skampi_now() - began) / 1e9;
+    for (int64_t i = 0; i < s->transfers; i++) {
+        int64_t offset = offset_of(s, s->source, i);
+        memset(s->received, 0, s->transfer);
+        read_one(s, i);
+        int64_t bad = content_compare(s->received, content_at(s, s->source, offset), s->transfer);
+        if (bad >= 0 && !s->job.stopped && !s->job.failed)
+            trial_wrong_data(s->job.t, "the file", offset + bad);
+    }
 }
 
 static void open_for(struct stream *s, bool writing, void (*open)(struct io_job *, MPI_Comm, int))
@@ -198,12 +209,12 @@ static void rehearse(struct stream *s, bool writing)
     open_for(s, writing, io_open);
     if (io_all_ok(job)) {
         int64_t began = skampi_now();
-        for (int going = true; going && done < s->transfers;) {
+        for (bool going = true; going && done < s->transfers;) {
             (writing ? write_one : read_one)(s, done++);
             double seconds = (double)(skampi_now() - began) / 1e9;
             going = !job->failed && (!io_settings.time_limit || seconds < io_settings.time_limit);
             if (s->access & IO_COLLECTIVE)
-                MPI_Allreduce(MPI_IN_PLACE, &going, 1, MPI_INT, MPI_LAND, job->comm);
+                going = io_holds_on_all(job->comm, going);
         }
         MPI_Allreduce(&done, &s->transfers, 1, MPI_INT64_T, MPI_MIN, job->site.comm);
     }
@@ -236,7 +247,7 @@ static bool prepare(struct trial *t, struct stream *s)
     io_path_of(job, job->scope == ONE_FILE ? 0 : s->source, s->source_path);
     if (!io_settings.time_limit)
         io_need_space(job, job->scope == ONE_FILE && !job->backend->prefix ? t->bytes : a->bytes);
-    if (!job->failed && (s->content = take_memory(s, PERIOD + s->transfer)))
+    if (!job->failed && (s->content = take_memory(s, PERIOD + s->transfer + sizeof(uint64_t))))
         content_write(s->content, PERIOD + s->transfer, job->id, 0, PERIOD);
     if (!job->failed && (!kind->writing || t->validating))
         s->received = take_memory(s, s->transfer);
@@ -272,16 +283,12 @@ static void teardown(struct trial *t)
 static void inspect_written(struct trial *t, struct stream *s)
 {
     int64_t end = 0;
-    for (int64_t i = s->pattern == RANDOM ? 0 : s->transfers - 1; i < s->transfers; i++) {
-        int64_t reached = offset_of(s, t->rank, i) + s->transfer;
-        end = reached > end ? reached : end;
-    }
+    for (int64_t i = s->pattern == RANDOM ? 0 : s->transfers - 1; i < s->transfers; i++)
+        end = larger(end, offset_of(s, t->rank, i) + s->transfer);
     open_for(s, false, io_open);
     io_expect_size(&s->job, end);
-    for (int64_t i = 0; t->validating && i < s->transfers; i++) {
-        read_one(s, i);
-        check_one(s, i);
-    }
+    if (t->validating)
+        check_share(s);
     io_close(&s->job);
 }
 
@@ -305,18 +312,20 @@ static double time_writing(struct trial *t)
 static double time_reading(struct trial *t)
 {
     struct stream *s = t->state;
-    double checking = 0;
     io_evict(&s->job, s->source_path);
     if (!io_start(&s->job))
         return NO_TIME;
     open_for(s, false, io_open_timed);
-    for (int64_t i = 0; i < s->transfers; i++) {
+    for (int64_t i = 0; i < s->transfers; i++)
         read_one(s, i);
-        if (t->validating)
-            checking += check_one(s, i);
-    }
     io_close(&s->job);
-    return io_stop(&s->job) - checking;
+    double seconds = io_stop(&s->job);
+    if (t->validating) {
+        open_for(s, false, io_open);
+        check_share(s);
+        io_close(&s->job);
+    }
+    return seconds;
 }
 
 static void report(struct trial *t, double seconds)

@@ -39,7 +39,7 @@ static void plan(struct trial *t)
     w->blocks = divide_up(w->memsize, w->blocklen);
     *(w->writing ? &t->send_bytes : &t->recv_bytes) = items_need(&w->items, w->memsize);
     if (!w->writing) /* the file is first written, from a block of its own */
-        t->own_memory = items_need(&w->items, at_most(w->blocklen, w->memsize));
+        t->own_memory = items_need(&w->items, smaller(w->blocklen, w->memsize));
     t->bytes = size_times(w->items.size, w->memsize);
     w->items.job.synced = w->writing && io_settings.file_sync;
     w->items.job.cold = !w->writing && io_settings.cache == CACHE_COLD;
@@ -57,7 +57,7 @@ static void place_in_rounds(struct trial *t, struct walk *w)
             if (rank == w->rank)
                 w->offsets[i] = offset;
             if (memsize > i * blocklen)
-                offset += items_offset(&w->items, at_most(blocklen, memsize - i * blocklen));
+                offset += items_offset(&w->items, smaller(blocklen, memsize - i * blocklen));
         }
     }
 }
@@ -122,7 +122,7 @@ static void setup(struct trial *t)
     if (s->unordered && (w->access & IO_SHARED) && (w->access & IO_INDEPENDENT))
         allow_any_order(w);
     if (t->validating)
-        w->buffer_step = at_most(w->blocklen, w->memsize) * w->items.extent;
+        w->buffer_step = smaller(w->blocklen, w->memsize) * w->items.extent;
     if (!w->writing)
         write_file_to_read(t, w);
 }
@@ -209,7 +209,8 @@ static double time_writes(struct trial *t, struct transfers *s)
     bool beforehand = pattern_of(t)->own_views || pattern_of(t)->sequential;
     int mode = MPI_MODE_WRONLY | MPI_MODE_CREATE | (t->validating ? 0 : MPI_MODE_DELETE_ON_CLOSE);
     w->buffer = items_in(items, t->send);
-    for (int64_t i = 0; t->validating && i < w->blocks; i++)
+    /* Always random, since a file system may compress what the buffer held. */
+    for (int64_t i = 0; i < (t->validating ? w->blocks : 1); i++)
         items_fill(items, w->buffer + i * w->buffer_step, walk_count(w, i), walk_offset(w, i));
     if (io_settings.preallocation && beforehand)
         reserve_beforehand(t, s);
@@ -278,7 +279,7 @@ static const struct kind kinds[] = {
 /* As FAMILY does, but the parameters differ from row to row. */
 ON_LOAD(block_transfers)
 {
-    for (const struct kind *kind = kinds; kind < kinds + sizeof kinds / sizeof *kinds; kind++)
+    for (const struct kind *kind = kinds; kind < kinds + LENGTH_OF(kinds); kind++)
         skampi_add_measurement(
             SKAMPI_ORIGIN(struct measurement),
             &(struct measurement){ kind->id.name, kind->id.doc, kind->pattern->params, run,

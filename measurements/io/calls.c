@@ -1,76 +1,13 @@
-/* Every call on a file, with its result checked. */
-#include "job.h"
+#include "calls.h"
+#include "writeback.h"
 #include <inttypes.h>
 
-void io_fail(struct io_job *job, enum io_outcome outcome, const char *format, ...)
-{
-    va_list values;
-    if (job->failed)
-        return;
-    job->failed = true;
-    va_start(values, format);
-    vsnprintf(job->why, sizeof job->why, format, values);
-    va_end(values);
-    job->outcome = outcome;
-    if (!job->holds_back)
-        io_speak(job);
-}
-
-void io_speak(struct io_job *job)
-{
-    job->holds_back = false;
-    if (job->t && job->failed)
-        (job->outcome == IO_UNSUPPORTED ? trial_skip : trial_fail)(job->t, "%s", job->why);
-}
-
-static bool on_all(MPI_Comm comm, int holds)
-{
-    MPI_Allreduce(MPI_IN_PLACE, &holds, 1, MPI_INT, MPI_LAND, comm);
-    return holds;
-}
-
-bool io_all_ok(struct io_job *job)
-{
-    if (!job->stopped)
-        job->stopped = !(job->t ? trial_all_ok(job->t) : on_all(job->site.comm, !job->failed));
-    return !job->stopped;
-}
-
-bool io_all_give(struct trial *t, const char *what, const int64_t *values, int count)
-{
-    int64_t *most = trial_alloc(t, 2 * (size_t)count, sizeof *most);
-    for (int i = 0; i < count; i++) {
-        most[i] = values[i];
-        most[count + i] = ~values[i];
-    }
-    MPI_Allreduce(MPI_IN_PLACE, most, 2 * count, MPI_INT64_T, MPI_MAX, t->comm);
-    for (int i = 0; i < count; i++) {
-        if (most[i] != ~most[count + i]) {
-            trial_reject(t, "all ranks must have the same %s", what);
-            return false;
-        }
-    }
-    return true;
-}
-
-bool io_start(struct io_job *job)
-{
-    if (!io_all_ok(job))
-        return false;
-    MPI_Barrier(job->site.comm);
-    trial_start(job->t);
-    return true;
-}
-
-double io_stop(struct io_job *job)
-{
-    double seconds = trial_stop(job->t);
-    io_all_ok(job);
-    return seconds;
-}
+enum { LARGE_TRANSFER = 256 << 10 };
 
 static bool check(struct io_job *job, const char *routine, int outcome)
 {
+    if (job->t)
+        trial_progress(job->t);
     if (outcome == IO_UNSUPPORTED)
         io_fail(job, outcome, "%s: %s", routine, job->site.error);
     else if (outcome != IO_DONE)
@@ -103,7 +40,7 @@ void io_open(struct io_job *job, MPI_Comm comm, int mode)
         return;
     io_open_timed(job, comm, mode);
     /* A handle that only some ranks have is abandoned: closing it would wait for the others. */
-    job->is_open = on_all(comm, job->is_open);
+    job->is_open = io_holds_on_all(comm, job->is_open);
 }
 
 void io_close(struct io_job *job)
@@ -120,8 +57,10 @@ void io_delete(struct io_job *job)
 
 void io_sync(struct io_job *job)
 {
-    if (is_usable(job))
-        check(job, ROUTINE("sync"), job->backend->sync(&job->file));
+    if (!is_usable(job))
+        return;
+    io_write_back(job);
+    check(job, ROUTINE("sync"), job->backend->sync(&job->file));
 }
 
 void io_move(struct io_job *job, const struct io_transfer *transfer)
@@ -130,8 +69,16 @@ void io_move(struct io_job *job, const struct io_transfer *transfer)
     if (!is_usable(job) || (job->failed && !(transfer->access & IO_COLLECTIVE)))
         return;
     int outcome = job->backend->transfer(&job->file, transfer, &moved);
-    if (outcome == IO_DONE && (moved == transfer->count || transfer->count == 0))
+    int64_t bytes = moved * job->element_bytes;
+    job->unsynced_bytes += transfer->writing ? bytes : 0;
+    if (outcome == IO_DONE && (moved == transfer->count || transfer->count == 0)) {
+        /* Large transfers can turn slow all at once, when the page cache is full. */
+        if (bytes < LARGE_TRANSFER)
+            trial_progress(job->t);
+        else
+            trial_note_progress(job->t);
         return;
+    }
     char routine[ROUTINE_NAME_BYTES];
     if (job->backend->views)
         io_name_routine(transfer->access, transfer->writing, routine);
@@ -177,6 +124,7 @@ void io_evict(struct io_job *job, const char *read_path)
 {
     if (!job->cold || !job->backend->evict)
         return;
+    io_write_back(job);
     /* Only the second round counts: in the first, ranks of a node get in each other's way. */
     evict_path(job, job->path);
     job->stayed_cached |= evict_path(job, read_path) > 0;

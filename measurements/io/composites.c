@@ -47,8 +47,7 @@ static void setup_reading(struct trial *t)
     struct items *items = &s->items;
     if (!items_begin(items, NO_SHARED_POINTER, s->total))
         return;
-    int holes = items->view_has_holes;
-    MPI_Allreduce(MPI_IN_PLACE, &holes, 1, MPI_INT, MPI_LOR, t->comm);
+    bool holes = !io_holds_on_all(t->comm, !items->view_has_holes);
     int64_t count = holes ? s->part : t->rank == 0 ? s->total : 0, offset = holes ? s->first : 0;
     s->spare = items_in(items, trial_alloc(t, 1, items_need(items, s->total)));
     items_fill(items, s->spare, count, offset);
@@ -105,7 +104,7 @@ MEASUREMENT(MPI_IO_read_file, .doc = "Every rank opens, reads and closes the sam
 static void plan_distribute(struct trial *t)
 {
     const struct item_args *a = t->args;
-    struct reading *s = plan_reading(t, (int)at_most(a->readers, t->size));
+    struct reading *s = plan_reading(t, (int)smaller(a->readers, t->size));
     if (!s)
         return;
     if (s->total > INT_MAX) {
@@ -249,8 +248,8 @@ static double time_hand_over(struct trial *t)
     char *buffer = items_in(items, writes ? t->send : t->recv);
     int64_t blocks = divide_up(a->memsize, a->blocklen), step = items_offset(items, a->blocklen);
     double seconds = NO_TIME;
-    if (t->validating && writes)
-        items_fill(items, buffer, a->memsize, 0);
+    if (writes)
+        items_fill(items, buffer, t->validating ? a->memsize : smaller(a->blocklen, a->memsize), 0);
     items_open(items, io_open, job->comm,
                MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_DELETE_ON_CLOSE | io_unique());
     if (io_settings.preallocation)
@@ -259,7 +258,7 @@ static double time_hand_over(struct trial *t)
         job->holds_back = !writes; /* after a failed write, the read falls short */
         for (int64_t i = 0, done = 0; paired && i < blocks; i++, done += a->blocklen)
             pass_block(items, i * step, buffer + (t->validating ? done * items->extent : 0),
-                       at_most(a->blocklen, a->memsize - done));
+                       smaller(a->blocklen, a->memsize - done));
         if (io_settings.file_sync)
             io_sync(job);
         seconds = io_stop(job);

@@ -31,8 +31,9 @@ static void examine_types(struct items *items)
     MPI_Type_get_true_extent_x(a->memtype, &true_lower, &true_extent);
     items->size = size_of(a->memtype);
     items->extent = extent;
-    items->lowest = at_most(lower, true_lower);
-    items->span = -at_most(-(lower + extent), -(true_lower + true_extent)) - items->lowest;
+    items->lowest = smaller(lower, true_lower);
+    items->span = larger(lower + extent, true_lower + true_extent) - items->lowest;
+    items->job.element_bytes = items->size;
     items->etype_size = size_of(a->etype);
     items->elements = elements_of(a->memtype);
     items->etype_elements = elements_of(a->etype);
@@ -85,7 +86,7 @@ bool items_begin(struct items *items, int codes, int64_t reach)
     int64_t values[] = { a->daccess,          !!a->private,         a->readers,
                          shared * a->memsize, shared * a->blocklen, shared * a->stride };
     if (!io_all_give(t, "daccess, and the same counts where they share a file", values,
-                     sizeof values / sizeof *values))
+                     LENGTH_OF(values)))
         return false;
     items->idle = codes && !io_code_is_in(a->daccess, codes);
     if (items->idle) {
@@ -98,8 +99,8 @@ bool items_begin(struct items *items, int codes, int64_t reach)
         trial_skip(t, "one memtype holds more than 2^31-1 bytes; use more and smaller items");
     else if (t->validating && !can_be_validated(items))
         trial_skip(t, "--validate cannot check this memtype in external32");
-    items->packed = trial_alloc(t, 1, CHUNK_BYTES + at_most(items->size, INT_MAX));
-    items->expected = trial_alloc(t, 1, CHUNK_BYTES + at_most(items->size, INT_MAX));
+    items->packed = trial_alloc(t, 1, CHUNK_BYTES + smaller(items->size, INT_MAX));
+    items->expected = trial_alloc(t, 1, CHUNK_BYTES + smaller(items->size, INT_MAX));
     return io_begin(&items->job, t->comm, "mpi");
 }
 
@@ -166,9 +167,10 @@ int items_untimed_access(const struct items *items)
 /* Puts the content of the next few items into items->expected, and returns their number. */
 static int expect_next(struct items *items, int64_t left, int64_t position)
 {
-    int64_t count = at_most(left, 1 + (CHUNK_BYTES - 1) / items->size);
+    int64_t count = smaller(left, 1 + (CHUNK_BYTES - 1) / items->size);
     content_write(items->expected, count * items->size, content_mix(items->job.id + items->key),
                   position, items->period);
+    trial_progress(items->job.t);
     return (int)count;
 }
 

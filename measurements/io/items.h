@@ -1,7 +1,12 @@
 /* items.h: what SKaMPI's I/O measurements share. They count in items, each one `memtype`, and see
  * their file through a view of `etype` and `filetype`. */
 #pragma once
-#include "job.h"
+#include "notes.h"
+#include "scratch.h"
+#include <skampi/arithmetic.h>
+
+#define IO_FRAME                                                                                   \
+    .cycles = true, .verify = io_checked_in_run, .metrics = io_report, .off_network = true
 
 /* Each measurement takes some of these. */
 struct item_args {
@@ -72,13 +77,3 @@ void items_check(struct items *items, const char *buffer, int64_t count, int64_t
 /* The routine for untimed transfers: collective if the timed one is, since where local disks have
  * no threads only those work. */
 int items_untimed_access(const struct items *items);
-
-static inline int64_t at_most(int64_t value, int64_t limit)
-{
-    return value < limit ? value : limit;
-}
-
-static inline int64_t divide_up(int64_t value, int64_t divisor)
-{
-    return value / divisor + (value % divisor != 0);
-}

@@ -1,4 +1,5 @@
 #include "neighbour.h"
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 #include <stdlib.h>
 
@@ -22,7 +23,7 @@ int io_choose_neighbour(struct trial *t)
     int fullest = 0, place = 0;
     for (int i = 0, run = 0; i < t->size; i++) {
         run = i > 0 && seats[i].node == seats[i - 1].node ? run + 1 : 1;
-        fullest = run > fullest ? run : fullest;
+        fullest = larger(fullest, run);
         place = seats[i].rank == t->rank ? i : place;
     }
     trial_note(t, "written_by", "%s",

@@ -1,16 +1,9 @@
-/* What a point was measured on: the implementation, the file system, the hints, the cache. */
-#include "job.h"
+#include "notes.h"
+#include "scratch.h"
 #include <mntent.h>
 #include <skampi/function.h>
 #include <stdlib.h>
 #include <string.h>
-
-void io_warn(struct io_job *job, const char *warning)
-{
-    if (job->t && !job->warned)
-        trial_warn(job->t, warning);
-    job->warned = true;
-}
 
 /* Of the mounts above the folder, the last one hides the others. */
 static void note_file_system(struct trial *t, const char *folder)
@@ -65,8 +58,7 @@ static const char *cache_state(struct trial *t, struct io_job *job)
 {
     if (!job->cold)
         return job->backend->direct ? "bypassed" : "warm";
-    int warm = !job->evicted || job->stayed_cached;
-    MPI_Allreduce(MPI_IN_PLACE, &warm, 1, MPI_INT, MPI_LOR, t->comm);
+    bool warm = !io_holds_on_all(t->comm, job->evicted && !job->stayed_cached);
     if (warm)
         io_warn(job,
                 "a file stayed in the page cache, as on tmpfs, so reads that should be cold are "

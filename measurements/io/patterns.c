@@ -61,8 +61,7 @@ static void arrange_random(struct trial *t, struct transfers *s)
         if (!items_require(t, "each of memsizes", memsizes.items[rank], 1) ||
             !items_require(t, "each of blocklens", blocklens.items[rank], 1))
             return;
-        int64_t blocks = divide_up(memsizes.items[rank], blocklens.items[rank]);
-        w->rounds = blocks > w->rounds ? blocks : w->rounds;
+        w->rounds = larger(w->rounds, divide_up(memsizes.items[rank], blocklens.items[rank]));
         s->reserved += memsizes.items[rank];
     }
     w->memsize = memsizes.items[t->rank];

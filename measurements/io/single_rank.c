@@ -118,7 +118,7 @@ static void check_buffer(struct trial *t, const struct io_job *job, uint64_t see
 {
     char expected[1 << 16];
     for (int64_t done = 0; done < t->bytes && !job->failed; done += sizeof expected) {
-        int64_t part = at_most(t->bytes - done, sizeof expected);
+        int64_t part = smaller(t->bytes - done, sizeof expected);
         content_write(expected, part, seed, done, INT64_MAX);
         int64_t bad = content_compare(buffer_of(t) + done, expected, part);
         if (bad >= 0) {
@@ -147,7 +147,7 @@ static double run(struct trial *t)
     /* A file that is overwritten must get other data each time. */
     uint64_t seed = s->writing ? content_mix(job->id + ++s->repetitions) : job->id;
     io_evict(job, job->path);
-    if (acts && t->validating && s->writing)
+    if (acts && s->writing)
         content_write(all.buffer, t->bytes, seed, 0, INT64_MAX);
     open_file(job,
               !s->writing ? MPI_MODE_RDONLY : MPI_MODE_WRONLY | (a->create ? MPI_MODE_CREATE : 0));

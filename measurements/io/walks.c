@@ -6,7 +6,7 @@ int64_t walk_count(const struct walk *walk, int64_t block)
 {
     if (block < 0 || block >= walk->blocks)
         return 0;
-    return at_most(walk->blocklen, walk->memsize - block * walk->blocklen);
+    return smaller(walk->blocklen, walk->memsize - block * walk->blocklen);
 }
 
 static int64_t offset_for(const struct walk *walk, int rank, int64_t block)

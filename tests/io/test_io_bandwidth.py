@@ -106,10 +106,23 @@ def test_time_limit_counts_the_bytes_really_moved(one_build, calls):
         assert timed <= 4 and written["bytes"] == 2 * timed * 4096
 
 
-def test_small_transfers_make_an_incompressible_file(one_build):
-    one_build.measures([bandwidth("IO_write", share=1 << 19, transfer=512)], **WATCH)
+@pytest.mark.parametrize("call, size", [
+    (bandwidth("IO_write", share=1 << 17, transfer=512), 1 << 18),
+    (bandwidth("IO_write", share=5000000, transfer=50000), 10000000),
+    ('MPI_IO_write_file_once(65536, "mpi", 1, 0)', 65536)], ids=["small", "long", "stock"])
+def test_written_data_can_be_neither_compressed_nor_stored_once(one_build, call, size):
+    one_build.measures([call], **WATCH)
     data = (one_build.skampi.folder / "kept").read_bytes()
-    assert len(lzma.compress(data, preset=1)) >= len(data) == 1 << 20
+    pages = [data[at:at + 4096] for at in range(0, len(data), 4096)]
+    assert len(data) == size and len(set(pages)) == len(pages)
+    assert len(lzma.compress(data[:1 << 18], preset=1)) >= len(data[:1 << 18])
+
+
+def test_validate_checks_reads_in_a_pass_of_their_own(one_build):
+    def passes(*options):
+        one_build.measures([bandwidth("IO_read")], *options, settings=BARRIERS, **WATCH)
+        return [calls[0][2] > 0 for calls in one_build.watched(1) if calls[-1][0] == "read_at"]
+    assert len(passes("--validate")) == 2 * len(passes())
 
 
 def test_system_calls_in_the_layers_directory_reach_the_raw_disks(one_build):

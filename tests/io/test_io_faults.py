@@ -1,6 +1,7 @@
 """Whatever goes wrong, there is one message, no number, no hang and no file left."""
 import signal
 import subprocess
+import tempfile
 import time
 
 import pytest
@@ -35,6 +36,23 @@ def assert_fails(run, code, phrase):
 ], ids=lambda value: value.split("(")[0][:24].replace(" ", "_"))
 def test_failed_or_short_call_ends_the_run(files, call, routine, kind, phrase):
     assert_fails(files.run(program([call]), **planted(f"MPI_File_{routine}", kind)), 22, phrase)
+
+
+def test_a_repetition_may_outlast_the_timeout_while_data_moves(one_build):
+    large = {"share": "320mb", "transfer": "1mb"}
+    calls = [bandwidth("IO_write", share="4mb", transfer="256kb"), bandwidth("IO_read", **large),
+             f"MPI_IO_write_segmented(4mb, 256kb, 4mb, {BYTES}, 0x111)",
+             f"MPI_IO_read_strided(4mb, 256kb, 256kb, {BYTES}, 0x111)"]
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        points = one_build.measures(calls, place=f'set_io_working_dir("{memory}")', ranks=0,
+                                    faults=["slow_disk"])
+    assert all(point["time_us"] > 3000e6 for point in points)
+
+
+def test_a_stuck_call_still_ends_the_job(one_build):
+    options = planted("MPI_File_sync", "stalls")
+    run = one_build.skampi(program([bandwidth("IO_write")]), "--timeout", "1", **options)
+    assert run.returncode == 21 and "no progress for 1 s" in run.stderr
 
 
 def test_short_system_call_is_continued(one_build):

@@ -1,0 +1,7 @@
+/* writeback.h: writing a large file out in steps, so that a long sync counts as progress. */
+#pragma once
+#include "job.h"
+
+/* Local; call it just before a sync. If this rank has written much since the last one, it does most
+ * of the sync's work, in the same order as the kernel would. The sync still reports any error. */
+void io_write_back(struct io_job *job);
