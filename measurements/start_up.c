@@ -63,7 +63,7 @@ static const struct maker skampi_makers[] = {
     { { "Comm_dup", "MPI_Comm_dup." }, by_dup },
 };
 
-FAMILY(skampi_makers, .run = time_making, .cycles = true);
+FAMILY(skampi_makers, .run = time_making, .own_comm = true, .cycles = true);
 
 static void take_group(struct trial *t)
 {
@@ -84,7 +84,7 @@ static const struct maker makers[] = {
     { { "Cart_create", "MPI_Cart_create, of a ring." }, by_grid },
 };
 
-FAMILY(makers, .run = time_making, .setup = take_group, .teardown = free_group);
+FAMILY(makers, .run = time_making, .own_comm = true, .setup = take_group, .teardown = free_group);
 
 static double time_init(struct trial *t)
 {

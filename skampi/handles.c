@@ -1,30 +1,34 @@
 #include "handles.h"
+#include "base/table.h"
+#include "engine/agree.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct handle {
     union argument as;
     bool predefined;
+    uint64_t identity; /* of a communicator: the same on all its members, and on no other rank */
 };
 
 static void describe_comm(MPI_Comm comm, struct text *out)
 {
-    MPI_Group group, world;
+    MPI_Group group, all;
     int size;
     MPI_Comm_group(comm, &group);
-    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Comm_group(MPI_COMM_WORLD, &all);
     MPI_Comm_size(comm, &size); /* MPICH 5 gives a small grid its parent's whole group */
     int *ranks = allocate(2 * (size_t)size, sizeof *ranks), *world_ranks = ranks + size;
     for (int i = 0; i < size; i++)
         ranks[i] = i;
-    MPI_Group_translate_ranks(group, size, ranks, world, world_ranks);
+    MPI_Group_translate_ranks(group, size, ranks, all, world_ranks);
     for (int i = 0; i < size; i++)
         text_format(out, "%s%d", i ? ", " : "[", world_ranks[i]);
     text_add(out, "]");
     free(ranks);
     MPI_Group_free(&group);
-    MPI_Group_free(&world);
+    MPI_Group_free(&all);
 }
 
 static void describe(enum type type, const void *opaque, struct text *out)
@@ -58,11 +62,25 @@ static void release(enum type type, void *opaque)
     free(handle);
 }
 
+/* Communicators that are made in one call are disjoint, so their first ranks tell them apart. */
+static uint64_t identify(MPI_Comm comm)
+{
+    MPI_Group group, all;
+    int first;
+    MPI_Comm_group(comm, &group);
+    MPI_Comm_group(MPI_COMM_WORLD, &all);
+    MPI_Group_translate_ranks(group, 1, &(int){ 0 }, all, &first);
+    MPI_Group_free(&group);
+    MPI_Group_free(&all);
+    return meeting_rounds() << 32 | (uint32_t)first;
+}
+
 static struct value wrap(enum type type, union argument as, bool predefined)
 {
     static const struct handle_ops ops = { describe, release };
     struct handle *handle = allocate(1, sizeof *handle);
-    *handle = (struct handle){ as, predefined };
+    *handle =
+        (struct handle){ as, predefined, type == TYPE_COMM && !predefined ? identify(as.comm) : 0 };
     return value_handle(type, handle, &ops);
 }
 
@@ -74,6 +92,18 @@ static union argument unwrap(struct value value)
 MPI_Comm value_comm(struct value value)
 {
     return unwrap(value).comm;
+}
+
+struct party value_party(struct value comm, const char *errand)
+{
+    const struct handle *handle = comm.object->handle;
+    struct party party = { 0 };
+    if (handle->as.comm == MPI_COMM_NULL || handle->as.comm == MPI_COMM_SELF)
+        return party;
+    party.key = hash_bytes(0, errand, strlen(errand)) ^ handle->identity;
+    MPI_Comm_rank(handle->as.comm, &party.rank);
+    MPI_Comm_size(handle->as.comm, &party.size);
+    return party;
 }
 
 /* clang-format off */

@@ -2,6 +2,7 @@
 #include "engine/agree.h"
 #include "engine/align.h"
 #include "engine/buffer.h"
+#include "engine/clock_rate.h"
 #include "engine/link/layer.h"
 #include "engine/mpi_errors.h"
 #include "engine/point.h"
@@ -42,6 +43,7 @@ static struct point_name name_point(const struct session *session,
                                .function =
                                    signature->alias_of ? signature->alias_of : signature->name,
                                .leader = world.rank,
+                               .refined = request->refined,
                                .arg_count = request->args ? signature->parameter_count : 0 };
     for (const struct frame *frame = request->loops; frame; frame = frame->outer)
         name.loop_count++;
@@ -92,8 +94,8 @@ static void put_in_context(struct error *error, const char *context)
 }
 
 static void measure_as_member(struct session *session, const struct point_request *request,
-                              const struct point_name *name, const char *context, int64_t *values,
-                              struct error *error)
+                              bool may_end_loop, const struct point_name *name, const char *context,
+                              int64_t *values, struct error *error)
 {
     struct result result;
     int rank;
@@ -109,7 +111,8 @@ static void measure_as_member(struct session *session, const struct point_reques
     }
     if (error->code)
         put_in_context(error, context);
-    if (rank == 0 && !session->replaying)
+    /* An open loop is meant to run until it outgrows the buffer, so that leaves no trace. */
+    if (rank == 0 && !session->replaying && !(may_end_loop && result.status == POINT_TOO_LARGE))
         journal_point(&session->journal, name, &result);
     values[STATUS] = result.status == POINT_TOO_LARGE ? MEASURE_TOO_LARGE
                      : result.status == POINT_SKIPPED ? MEASURE_SKIPPED
@@ -151,27 +154,44 @@ static void warn_of_point(struct session *session, position at, const int64_t *v
     }
 }
 
+/* A block that runs only for its settings measures nothing. But a skip ends an open loop, and so
+ * decides the settings that the loop leaves behind; and some skips show only in the set-up. Files
+ * and layers are left alone all the same. */
+static enum depth depth_of(const struct session *session, const struct measure_request *request,
+                           const struct measurement *measurement)
+{
+    if (!session->replaying)
+        return UP_TO_SAMPLES;
+    bool is_harmless = !measurement->off_network && layer_argument(measurement) < 0;
+    return request->in_open_loop && is_harmless ? UP_TO_SETUP : UP_TO_PLAN;
+}
+
 /* Ranks outside the communicator take part, since the clocks' tree spans the world. */
-static int meet_to_measure(const struct point_request *point, bool is_member, position at,
+static int meet_to_measure(struct point_request *point, const struct measure_request *request,
                            bool *has_layer, struct error *error)
 {
-    int size = 0;
-    if (is_member)
-        MPI_Comm_size(point->comm, &size);
-    bool wants_clocks = size > 1 && !point->plan_only && point_needs_clocks(point->measurement);
-    bool wants_layer = is_member && !point->plan_only && layer_argument(point->measurement) >= 0;
-    world_settle();
-    struct meeting meeting = { MEET_MEASURE,
-                               at,
-                               { wants_clocks, align_world_is_stale(), wants_layer } };
+    enum { WANTS_CLOCKS, CLOCKS_ARE_STALE, WANTS_LAYER, HIGHEST_LEADER, NEGATED_LOWEST_LEADER };
+    struct meeting meeting = { MEET_MEASURE, request->call->at,
+                               .party = value_party(request->comm, point->measurement->name) };
+    bool is_member = request->args, samples = is_member && point->depth == UP_TO_SAMPLES;
+    bool leads = is_member && meeting.party.rank == 0;
+    int64_t *values = meeting.values;
+    clock_rate_learn();
+    values[WANTS_CLOCKS] =
+        samples && meeting.party.size > 1 && point_needs_clocks(point->measurement);
+    values[CLOCKS_ARE_STALE] = align_world_is_stale();
+    values[WANTS_LAYER] = samples && layer_argument(point->measurement) >= 0;
+    values[HIGHEST_LEADER] = leads ? world.rank : 0;
+    values[NEGATED_LOWEST_LEADER] = -(leads ? world.rank : world.size);
     if (meet(&meeting, error))
         return -1;
-    *has_layer = meeting.values[2];
+    point->beside_others = values[HIGHEST_LEADER] > -values[NEGATED_LOWEST_LEADER];
+    *has_layer = values[WANTS_LAYER];
     if (*has_layer)
         layer_enter(point->measurement, point->comm, is_member ? point->args : NULL, error);
     else
         layer_close();
-    if (meeting.values[0] && meeting.values[1])
+    if (values[WANTS_CLOCKS] && values[CLOCKS_ARE_STALE])
         align_world();
     return error->code ? -1 : 0;
 }
@@ -194,8 +214,12 @@ int session_measure(void *self, const struct measure_request *request,
     const struct node *call = request->call;
     union argument args[MAX_PARAMETERS] = { 0 };
     struct arena arena = { 0 };
-    struct point_request point = { &((const struct entry *)call->signature->target)->measurement,
-                                   args, value_comm(request->comm), session->replaying };
+    const struct measurement *measurement =
+        &((const struct entry *)call->signature->target)->measurement;
+    struct point_request point = { .measurement = measurement,
+                                   .args = args,
+                                   .comm = value_comm(request->comm),
+                                   .depth = depth_of(session, request, measurement) };
     struct point_name name = name_point(session, request);
     struct meeting after = { .purpose = MEET_MEASURE, .at = call->at };
     struct text context = { 0 };
@@ -205,8 +229,9 @@ int session_measure(void *self, const struct measure_request *request,
         journal_progress(&session->journal, &name, share_done(request->loops));
     values_to_arguments(request->args, name.arg_count, args, &arena, error);
     bool has_layer = false;
-    if (meet_to_measure(&point, request->args, call->at, &has_layer, error) == 0 && request->args)
-        measure_as_member(session, &point, &name, text_string(&context), after.values, error);
+    if (meet_to_measure(&point, request, &has_layer, error) == 0 && request->args)
+        measure_as_member(session, &point, request->in_open_loop && !request->in_first_pass, &name,
+                          text_string(&context), after.values, error);
     if (has_layer)
         leave_layer(text_string(&context), error);
     if (error->code == EXIT_VALUE && !error->hint[0])

@@ -13,6 +13,7 @@
 #include "lang/execute.h"
 #include <limits.h>
 #include <math.h>
+#include <skampi/arithmetic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,19 +27,19 @@ static int check_arguments(const struct node *call, const struct function *funct
     return 0;
 }
 
-static bool involves_world(const struct function *function, const union argument *args)
+static int meet_for_call(const struct node *call, const struct function *function,
+                         const struct value *values, struct error *error)
 {
-    int size = 0;
-    if (function->collective == OVER_FIRST_ARGUMENT && args[0].comm != MPI_COMM_NULL)
-        MPI_Comm_size(args[0].comm, &size);
-    return function->collective == OVER_WORLD || size == world.size;
-}
-
-static int meet_for_call(const struct node *call, struct error *error)
-{
-    const char *name = call->signature->name;
-    int purpose = MEET_CALL + (int)(hash_bytes(0, name, strlen(name)) % (INT_MAX / 2));
-    return meet(&(struct meeting){ .purpose = purpose, .at = call->at }, error);
+    const char *name = function->name;
+    struct meeting meeting = {
+        .purpose = MEET_CALL + (int)(hash_bytes(0, name, strlen(name)) % (INT_MAX / 2)),
+        .at = call->at,
+        .apart = function->collective == OVER_FIRST_ARGUMENT,
+    };
+    if (meeting.apart)
+        meeting.party = value_party(values[0], name);
+    bool is_local = function->collective == LOCAL || (meeting.apart && meeting.party.size < 2);
+    return is_local ? 0 : meet(&meeting, error);
 }
 
 static int call_function(void *self, const struct node *call, const struct value *values,
@@ -56,7 +57,7 @@ static int call_function(void *self, const struct node *call, const struct value
     const char *before = watchdog_doing("in a function of the parameter file");
     bool failed = values_to_arguments(values, call->count, args, &invocation.arena, error) ||
                   check_arguments(call, function, args, error) ||
-                  (involves_world(function, args) && meet_for_call(call, error)) ||
+                  meet_for_call(call, function, values, error) ||
                   invocation_run(&invocation, function, error);
     watchdog_doing(before);
     if (!failed && function->returns == PARAM_DOUBLE && !isfinite(invocation.call.result.real))
@@ -93,7 +94,7 @@ static int print(void *self, const char *line, struct error *error)
 static int meet_and_deliver(struct session *session, enum purpose purpose, position at,
                             struct error *error)
 {
-    struct meeting meeting = { purpose, at, { journal_has_mail(&session->journal) } };
+    struct meeting meeting = { purpose, at, .values = { journal_has_mail(&session->journal) } };
     if (meet(&meeting, error))
         return -1;
     journal_deliver(&session->journal, meeting.values[0], NULL);
@@ -158,18 +159,22 @@ static int end_block(void *self, const struct node *block, struct error *error)
     return error->code ? -1 : 0;
 }
 
-/* Under another library's launcher, each process believes that it is alone. */
-static void warn_of_launcher(struct journal *journal)
+/* Under another library's launcher each process believes that it is alone, and all would write the
+ * same files. Where launchers are nested, the inner one has set its variable to 1. */
+static int check_launcher(struct error *error)
 {
-    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    size = size ? size : getenv("PMI_SIZE");
-    long launched = size ? strtol(size, NULL, 10) : 1;
-    if (world.size > 1 || launched <= 1)
-        return;
-    struct error warning;
-    fail(&warning, 0, NOWHERE, "the launcher started %ld processes, but each runs alone", launched);
-    hint(&warning, "use the mpirun of the MPI library that skampi -V names");
-    journal_warn(journal, &warning);
+    static const char *const variables[] = { "OMPI_COMM_WORLD_SIZE", "PMI_SIZE" };
+    long launched = LONG_MAX;
+    for (size_t i = 0; i < LENGTH_OF(variables); i++) {
+        const char *size = getenv(variables[i]);
+        if (size)
+            launched = smaller(launched, strtol(size, NULL, 10));
+    }
+    if (world.size > 1 || launched <= 1 || launched == LONG_MAX)
+        return 0;
+    fail(error, EXIT_OPTION, NOWHERE, "the launcher started %ld processes, but each runs alone",
+         launched);
+    return hint(error, "use the mpirun of the MPI library that skampi -V names");
 }
 
 static void warn_of_machine(struct journal *journal)
@@ -219,12 +224,13 @@ int session_run(const struct options *options, const struct input *input, struct
                                .warn = warn,
                                .begin_block = begin_block,
                                .end_block = end_block };
+    if (check_launcher(error))
+        return -1;
     world.validate = options->validate;
     world_prepare();
     if (!journal_start(&session.journal, options, input, error))
         return error->code ? -1 : 0;
     session.replaying = is_finished_already(&session);
-    warn_of_launcher(&session.journal);
     warn_of_machine(&session.journal);
     if (execute(&input->program, &host, error)) {
         if (session.replaying)

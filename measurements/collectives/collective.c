@@ -41,6 +41,7 @@ static void add_member(struct origin origin, const struct form *form,
                        const struct operation *operation, bool in_place)
 {
     struct measurement measurement = form->frame;
+    measurement.own_comm |= form->nonblocking || operation->makes_comm;
     measurement.params = operation->params;
     measurement.send = operation->send;
     measurement.recv = operation->recv;

@@ -78,6 +78,7 @@ struct operation {
     struct calls calls;
     enum in_place in_place;
     bool from_skampi;
+    bool makes_comm;
     bool rooted; /* its last parameter is a root that matters */
     collective_step *plan, *setup, *teardown;
     collective_step *after; /* untimed, in each repetition */

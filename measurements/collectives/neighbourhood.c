@@ -125,9 +125,11 @@ static void verify_exchange(struct collective *c)
 }
 
 #define GATHERS                                                                                    \
-    alltoall_params, .plan = plan_gathering, .teardown = free_ring, .verify = verify_gathering
+    alltoall_params, .plan = plan_gathering, .makes_comm = true, .teardown = free_ring,            \
+                     .verify = verify_gathering
 #define EXCHANGES                                                                                  \
-    alltoall_params, .plan = plan_exchange, .teardown = free_ring, .verify = verify_exchange
+    alltoall_params, .plan = plan_exchange, .makes_comm = true, .teardown = free_ring,             \
+                     .verify = verify_exchange
 
 const struct operation neighbour_operations[] = {
     { "Neighbor_allgather", "Ineighbor_allgather",

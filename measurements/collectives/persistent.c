@@ -70,7 +70,8 @@ static const struct form persistent_form = {
                .setup = make_request,
                .teardown = free_request,
                .run = time_persistent,
-               .pins_buffers = true },
+               .pins_buffers = true,
+               .own_comm = true },
 };
 
 ON_LOAD(persistent)

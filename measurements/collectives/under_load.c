@@ -1,6 +1,7 @@
 /* A collective on the first ranks, while the last ones exchange messages in pairs.
  * The load begins at the common start, and the collective a fixed time later, when it is in full
- * flow. It lasts until every measuring rank has finished. */
+ * flow. It lasts until every measuring rank has finished. For comparison, the same ranks first
+ * run the collective while the others keep quiet. */
 #include "collective.h"
 
 static const struct param load_params[] = {
@@ -14,7 +15,7 @@ struct loaded {
     struct collective collective;
     bool loads;
     int partner;
-    double lead; /* seconds */
+    double lead, quiet; /* seconds */
 };
 
 static void plan_loaded(struct trial *t)
@@ -28,6 +29,7 @@ static void plan_loaded(struct trial *t)
     struct loaded *l = collective_plan_for(t, sizeof *l, measuring);
     if (l->collective.operation->rooted && a->root >= measuring)
         trial_reject(t, "root must be one of the %d ranks that measure", measuring);
+    t->active_ranks = measuring;
     l->loads = t->rank >= measuring;
     l->partner = t->rank + (t->rank < measuring + half ? half : -half);
     if (l->loads)
@@ -54,6 +56,14 @@ static double time_one_exchange(struct trial *t)
     return trial_stop(t);
 }
 
+static double time_quiet(struct trial *t)
+{
+    if (!((const struct loaded *)t->state)->loads)
+        return time_blocking(t);
+    trial_start(t);
+    return NO_TIME;
+}
+
 static void setup_loaded(struct trial *t)
 {
     struct loaded *l = t->state;
@@ -61,6 +71,7 @@ static void setup_loaded(struct trial *t)
     if (!l->loads)
         collective_setup(t);
     l->lead = 1.5 * trial_baseline(t, time_one_exchange);
+    l->quiet = trial_baseline(t, time_quiet);
 }
 
 static void free_comm(struct trial *t)
@@ -94,6 +105,14 @@ static void verify_loaded(struct trial *t)
         collective_verify(t);
 }
 
+static void report_slowdown(struct trial *t, double seconds)
+{
+    const struct loaded *l = t->state;
+    trial_metric(t, "quiet_us", l->quiet * 1e6);
+    trial_metric(t, "slowdown_ratio", seconds / l->quiet);
+    trial_note(t, "load_ranks", "%d", l->collective.a->loaders);
+}
+
 static bool adapt(const struct operation *operation, struct measurement *measurement)
 {
     measurement->params = extend_params(operation->params, 0, load_params);
@@ -103,11 +122,13 @@ static bool adapt(const struct operation *operation, struct measurement *measure
 
 static const struct form loaded_form = {
     .suffix = "_under_load",
-    .doc = "%s on the first ranks, while the last ones load the network.",
+    .doc = "%s on the first ranks, while the last ones load the network; with its quiet time.",
     .frame = { .plan = plan_loaded,
                .setup = setup_loaded,
                .teardown = free_comm,
                .run = time_loaded,
+               .metrics = report_slowdown,
+               .own_comm = true,
                .min_ranks = 3 },
     .adapt = adapt,
 };

@@ -157,7 +157,7 @@ FUNCTION(copy_comm, .doc = "A duplicate of c.", DERIVES_COMM)
 {
     call->result.comm = MPI_COMM_NULL;
     if (call->args[0].comm != MPI_COMM_NULL)
-        MPI_Comm_dup(call->args[0].comm, &call->result.comm);
+        call->result.comm = skampi_copy_comm(call->args[0].comm);
 }
 
 static const struct half {

@@ -1,4 +1,4 @@
-#include <skampi/function.h>
+#include <skampi/settings.h>
 #include <string.h>
 
 /* clang-format off */
@@ -52,6 +52,22 @@ static bool has_room(struct call *call, double nodes)
     return nodes <= size;
 }
 
+/* Both start from a copy, for the reason that skampi_copy_comm gives. */
+static void make_grid(struct call *call, struct ints dims, struct ints periodic)
+{
+    MPI_Comm parent = skampi_copy_comm(call->args[0].comm);
+    MPI_Cart_create(parent, dims.count, dims.items, periodic.items, call->args[3].integer != 0,
+                    &call->result.comm);
+    MPI_Comm_free(&parent);
+}
+
+static void make_graph(struct call *call, struct ints index, const int *edges, bool reorder)
+{
+    MPI_Comm parent = skampi_copy_comm(call->args[0].comm);
+    MPI_Graph_create(parent, index.count, index.items, edges, reorder, &call->result.comm);
+    MPI_Comm_free(&parent);
+}
+
 FUNCTION(topology_cartesian, .doc = "A grid, by MPI_Cart_create.", MAKES_TOPOLOGY,
          TAKES(PARENT, INTS("dims"), INTS("periodic"), REORDER))
 {
@@ -63,8 +79,7 @@ FUNCTION(topology_cartesian, .doc = "A grid, by MPI_Cart_create.", MAKES_TOPOLOG
     else if (nodes < 0 || zeros)
         call_reject(call, "each dimension must be at least 1");
     else if (has_room(call, nodes))
-        MPI_Cart_create(call->args[0].comm, dims.count, dims.items, periodic.items,
-                        call->args[3].integer != 0, &call->result.comm);
+        make_grid(call, dims, periodic);
 }
 
 static bool all_within(struct ints values, int end)
@@ -92,8 +107,7 @@ FUNCTION(topology_graph, .doc = "A graph, by MPI_Graph_create.", MAKES_TOPOLOGY,
     else if (!all_within(edges, index.count))
         call_reject(call, "edges must name nodes from 0 to %d", index.count - 1);
     else if (has_room(call, index.count))
-        MPI_Graph_create(call->args[0].comm, index.count, index.items, edges.items,
-                         call->args[3].integer != 0, &call->result.comm);
+        make_graph(call, index, edges.items, call->args[3].integer);
 }
 
 /* A loop on one node is entered once. */
@@ -114,8 +128,7 @@ static void create_from_pairs(struct call *call, struct ints pairs, int nodes)
     for (int end = 0; end < pairs.count; end++)
         if (is_entered(pairs, end))
             edges[index[pairs.items[end]]++] = pairs.items[end ^ 1];
-    MPI_Graph_create(call->args[0].comm, nodes, index, edges, call->args[2].integer != 0,
-                     &call->result.comm);
+    make_graph(call, (struct ints){ index, nodes }, edges, call->args[2].integer);
 }
 
 FUNCTION(topology_graph2, .doc = "A graph from a flat list of undirected edges: {u0, v0, u1, v1}.",

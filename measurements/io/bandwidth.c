@@ -341,7 +341,7 @@ static void report(struct trial *t, double seconds)
 
 #define BANDWIDTH_FRAME                                                                            \
     .params = bandwidth_params, .plan = plan, .setup = setup, .teardown = teardown,                \
-    .verify = io_checked_in_run, .metrics = report, .off_network = true,                           \
+    .verify = io_checked_in_run, .metrics = report, .off_network = true, .own_comm = true,         \
     .example = "\"mpi\", \"shared\", \"contiguous\", \"independent\", 16384, 4096"
 
 static const struct kind writers[] = {

@@ -6,7 +6,8 @@
 #include <skampi/arithmetic.h>
 
 #define IO_FRAME                                                                                   \
-    .cycles = true, .verify = io_checked_in_run, .metrics = io_report, .off_network = true
+    .cycles = true, .verify = io_checked_in_run, .metrics = io_report, .off_network = true,        \
+    .own_comm = true
 
 /* Each measurement takes some of these. */
 struct item_args {

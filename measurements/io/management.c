@@ -71,7 +71,8 @@ static double finish(struct io_job *job, double seconds)
 }
 
 #define FILE_FRAME                                                                                 \
-    .teardown = io_teardown, .cycles = true, .metrics = io_report, .off_network = true
+    .teardown = io_teardown, .cycles = true, .metrics = io_report, .off_network = true,            \
+    .own_comm = true
 
 static double time_open(struct trial *t)
 {

@@ -46,7 +46,8 @@ static double time_round_trips(struct trial *t)
 
 MEASUREMENT(Link_Pingpong, .doc = "A whole round trip between ranks 0 and 1, over a layer.",
             FIRST_PAIR_FRAME, .params = link_params, .run = time_round_trips,
-            .verify = verify_first_pair, .metrics = report_first_pair, .batched = true);
+            .quantity = QUANTITY_ROUND_TRIP, .verify = verify_first_pair,
+            .metrics = report_first_pair, .batched = true);
 
 /* Rank 0's memory of the repetition before. */
 struct jitter {
@@ -110,4 +111,5 @@ static const struct param jitter_params[] = {
 MEASUREMENT(Link_Jitter,
             .doc = "Up to 10,000 single round trips: p50, p99, p99.9, maximum, missed deadlines.",
             FIRST_PAIR_FRAME, .params = jitter_params, .plan = plan_jitter, .run = time_jitter,
-            .verify = verify_first_pair, .metrics = report_jitter, .wants_samples = 10000);
+            .quantity = QUANTITY_ROUND_TRIP, .verify = verify_first_pair, .metrics = report_jitter,
+            .wants_samples = 10000);

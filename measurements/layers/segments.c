@@ -77,8 +77,9 @@ static double time_segments(struct trial *t)
     PARAM(struct link_args, segments, PARAM_POSITIVE, "messages in each direction")
 /* The start is synchronised, since a word from rank 1 would count among the layer's packets. */
 #define SEGMENTS_FRAME                                                                             \
-    .min_ranks = 2, .talks = first_pair_talks, .run = time_segments, .verify = verify_first_pair,  \
-    .metrics = report_first_pair, .batched = true, .send = ONE_BLOCK, .recv = ONE_BLOCK
+    .min_ranks = 2, .talks = first_pair_talks, .run = time_segments,                               \
+    .quantity = QUANTITY_ROUND_TRIP, .verify = verify_first_pair, .metrics = report_first_pair,    \
+    .batched = true, .send = ONE_BLOCK, .recv = ONE_BLOCK
 
 static const struct param equal_params[] = { LAYER_PARAM, LINK_BYTES_PARAM, SEGMENTS_PARAM,
                                              PARAM_END };

@@ -135,4 +135,5 @@ static const struct kind streams[] = {
 };
 
 FAMILY(streams, FIRST_PAIR_FRAME, .params = stream_params, .plan = plan_stream, .run = time_stream,
-       .verify = verify_stream, .metrics = report_stream, .batched = true);
+       .verify = verify_stream, .metrics = report_stream, .quantity = QUANTITY_PER_MESSAGE,
+       .batched = true);

@@ -95,7 +95,8 @@ static const struct epoch epochs[] = {
     { "flush_local_all", .hold = hold_all, .end = flush_all_locally, .release = unlock_all },
     { "lock", .begin = lock_each, .end = unlock_each },
     { "lock_all", .begin = lock_all, .end = unlock_all },
-    { "fence", .hold = first_fence, .end = fence, .release = last_fence, .active = true },
+    { "fence", .hold = first_fence, .end = fence, .release = last_fence, .active = true,
+      .collective = true },
     { "pscw", .begin = post_and_start, .end = complete_and_wait, .active = true },
 };
 

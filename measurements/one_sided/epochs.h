@@ -16,7 +16,8 @@ typedef void epoch_step(const struct partners *p);
 struct epoch {
     const char *name;
     epoch_step *hold, *begin, *end, *release;
-    bool active; /* all ranks take the steps, not only the origins */
+    bool active;     /* targets take the steps too */
+    bool collective; /* and so do ranks that are neither origin nor target */
 };
 
 #define SYNC                                                                                       \

@@ -33,7 +33,8 @@ void add_schemes(struct origin origin, const struct scheme *schemes, size_t coun
         measurement.params = scheme->params;
         measurement.run = scheme->run;
         measurement.example = scheme->example;
-        measurement.cycles = true;
+        measurement.cycles = measurement.own_comm = true;
+        measurement.quantity = scheme->quantity;
         measurement.plan = frame_plan;
         measurement.setup = family.setup ? family.setup : frame_setup;
         measurement.teardown = family.teardown ? family.teardown : frame_teardown;

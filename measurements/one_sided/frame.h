@@ -23,6 +23,7 @@ struct scheme {
     int option; /* its meaning is the body's */
     const char *example;
     void (*verify)(struct trial *t); /* where the rule does not tell */
+    enum quantity quantity;
 };
 
 struct frame {

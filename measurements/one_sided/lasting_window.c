@@ -13,8 +13,10 @@ size_t choose_row(struct trial *t, const char *what, const char *typed, const vo
     char choices[256] = "";
     for (size_t i = 0; i < count; i++) {
         const char *name = *(const char *const *)((const char *)rows + i * row_size);
-        if (strcmp(name, typed) == 0)
+        if (strcmp(name, typed) == 0) {
+            trial_must_agree(t, (int64_t)i);
             return i;
+        }
         size_t used = strlen(choices);
         snprintf(choices + used, sizeof choices - used, "%s\"%s\"", i ? ", " : "", name);
     }
@@ -71,7 +73,7 @@ void window_free(struct trial *t)
     MPI_Win_free(&w->rma.win);
 }
 
-bool is_on_one_node(const struct trial *t)
+static bool is_on_one_node(const struct trial *t)
 {
     MPI_Comm node;
     int size;

@@ -23,9 +23,6 @@ size_t choose_row(struct trial *t, const char *what, const char *typed, const vo
 #define CHOOSE(t, what, typed, rows)                                                               \
     choose_row(t, what, typed, rows, sizeof(rows) / sizeof((rows)[0]), sizeof((rows)[0]))
 
-/* Collective. */
-bool is_on_one_node(const struct trial *t);
-
 /* Local, from `plan`, once the regions are claimed. */
 void window_plan(struct trial *t);
 

@@ -1,6 +1,7 @@
 /* Transfers on one lasting window, batched by the engine. An epoch holds `operations` transfers to
  * each target, all with places of their own; the time is the epoch's, divided by that number. */
 #include "epochs.h"
+#include <skampi/settings.h>
 #include <string.h>
 
 #ifndef OMPI_MAJOR_VERSION
@@ -102,6 +103,8 @@ static void plan_flow(struct trial *t)
     struct rma *r = &f->lasting.rma;
     f->epoch = epoch_named(t, r->a->sync ? r->a->sync : "flush");
     shape_pattern(t, f, kind->pattern);
+    if (f->fan_out == 1 && !f->epoch->collective)
+        t->active_ranks = kind->pattern == PAIRS ? 2 * f->origins : 2;
     plan_block(t, r);
     int64_t n = f->operations = r->a->operations ? r->a->operations : 1;
     if (kind->operation == GET)
@@ -122,11 +125,21 @@ static bool reaches(const struct trial *t, int origin, int target)
     return false;
 }
 
-/* open-mpi/ompi#7967 and #11349. Only the name of a window tells which component serves it. */
+/* Collective. */
+static bool first_pair_shares_node(const struct trial *t)
+{
+    int nodes[] = { skampi_node(), skampi_node() };
+    PMPI_Bcast(&nodes[0], 1, MPI_INT, 0, t->comm);
+    PMPI_Bcast(&nodes[1], 1, MPI_INT, 1, t->comm);
+    return nodes[0] == nodes[1];
+}
+
+/* open-mpi/ompi#7967, #9146 and #11349. Only the name of a window tells which component serves it.
+ */
 static void skip_if_swap_would_crash(struct trial *t, const struct lasting *w)
 {
     if (OMPI_MAJOR_VERSION != 4 || w->rma.operation != COMPARE_AND_SWAP || w->rma.block != 8 ||
-        w->kind != ALLOCATED || !is_on_one_node(t))
+        w->kind != ALLOCATED || !first_pair_shares_node(t))
         return;
     char name[MPI_MAX_OBJECT_NAME];
     MPI_Win_get_name(w->rma.win, name, &(int){ 0 });
@@ -230,23 +243,23 @@ static void report_rates(struct trial *t, double seconds)
 }
 
 #define LASTING                                                                                    \
-    .min_ranks = 2, .pins_buffers = true, .plan = plan_flow, .teardown = tear_down_flow,           \
-    .verify = rma_verify
+    .min_ranks = 2, .pins_buffers = true, .own_comm = true, .plan = plan_flow,                     \
+    .teardown = tear_down_flow, .verify = rma_verify
 
 #define OPERATIONS ARG(operations, PARAM_POSITIVE, "transfers to each target in one epoch")
 
 /* Every row of `table`, with the parameters that precede window_kind and sync. */
-#define FLOWS(table, sample, ...)                                                                  \
+#define FLOWS(table, what, sample, ...)                                                            \
     static const struct param table##_params[] = { __VA_ARGS__, WINDOW_KIND, SYNC, PARAM_END };    \
     FAMILY(table, LASTING, .params = table##_params, .run = time_epochs, .setup = set_up_flow,     \
-           .metrics = report_rates, .batched = true,                                               \
+           .metrics = report_rates, .batched = true, .quantity = QUANTITY_##what,                  \
            .example = sample ", \"allocated\", \"flush\"")
 
 static const struct kind latencies[] = {
     { { "Put_latency", "One put from rank 0 to rank 1, and its completion." }, PUT, ONE_WAY },
     { { "Get_latency", "One get by rank 0 from rank 1, and its completion." }, GET, ONE_WAY },
 };
-FLOWS(latencies, "1000", BYTES);
+FLOWS(latencies, OPERATION, "1000", BYTES);
 
 static const struct kind bandwidths[] = {
     { { "Put_bandwidth", "Many puts from rank 0 to rank 1; the time is one put's." },
@@ -272,7 +285,7 @@ static const struct kind bandwidths[] = {
       GET,
       NEIGHBOURS },
 };
-FLOWS(bandwidths, "1000, 2", BYTES, OPERATIONS);
+FLOWS(bandwidths, PER_MESSAGE, "1000, 2", BYTES, OPERATIONS);
 
 static const struct kind accumulate_latencies[] = {
     { { "Accumulate_latency", "One accumulate, and its completion." }, ACCUMULATE, ONE_WAY },
@@ -280,7 +293,7 @@ static const struct kind accumulate_latencies[] = {
       GET_ACCUMULATE,
       ONE_WAY },
 };
-FLOWS(accumulate_latencies, "100, MPI_INT, MPI_SUM", COUNT, TYPE, OP);
+FLOWS(accumulate_latencies, OPERATION, "100, MPI_INT, MPI_SUM", COUNT, TYPE, OP);
 
 static const struct kind accumulate_bandwidths[] = {
     { { "Accumulate_bandwidth", "Many accumulates; the time is one's." }, ACCUMULATE, ONE_WAY },
@@ -288,35 +301,35 @@ static const struct kind accumulate_bandwidths[] = {
       GET_ACCUMULATE,
       ONE_WAY },
 };
-FLOWS(accumulate_bandwidths, "100, MPI_INT, MPI_SUM, 2", COUNT, TYPE, OP, OPERATIONS);
+FLOWS(accumulate_bandwidths, PER_MESSAGE, "100, MPI_INT, MPI_SUM, 2", COUNT, TYPE, OP, OPERATIONS);
 
 static const struct kind fetch_latency[] = {
     { { "Fetch_and_op_latency", "One MPI_Fetch_and_op, and its completion." },
       FETCH_AND_OP,
       ONE_WAY },
 };
-FLOWS(fetch_latency, "MPI_INT, MPI_SUM", TYPE, OP);
+FLOWS(fetch_latency, OPERATION, "MPI_INT, MPI_SUM", TYPE, OP);
 
 static const struct kind fetch_bandwidth[] = {
     { { "Fetch_and_op_bandwidth", "Many of MPI_Fetch_and_op; the time is one's." },
       FETCH_AND_OP,
       ONE_WAY },
 };
-FLOWS(fetch_bandwidth, "MPI_INT, MPI_SUM, 2", TYPE, OP, OPERATIONS);
+FLOWS(fetch_bandwidth, PER_MESSAGE, "MPI_INT, MPI_SUM, 2", TYPE, OP, OPERATIONS);
 
 static const struct kind swap_latency[] = {
     { { "Compare_and_swap_latency", "One MPI_Compare_and_swap, and its completion." },
       COMPARE_AND_SWAP,
       ONE_WAY },
 };
-FLOWS(swap_latency, "MPI_INT", TYPE);
+FLOWS(swap_latency, OPERATION, "MPI_INT", TYPE);
 
 static const struct kind swap_bandwidth[] = {
     { { "Compare_and_swap_bandwidth", "Many of MPI_Compare_and_swap; the time is one's." },
       COMPARE_AND_SWAP,
       ONE_WAY },
 };
-FLOWS(swap_bandwidth, "MPI_INT, 2", TYPE, OPERATIONS);
+FLOWS(swap_bandwidth, PER_MESSAGE, "MPI_INT, 2", TYPE, OPERATIONS);
 
 static double time_beside_busy_target(struct trial *t)
 {

@@ -23,7 +23,7 @@ static double time_each_locked(struct trial *t, int lock_type)
 {
     struct rma *r = &frame_open(t)->rma;
     trial_start(t);
-    for (int i = 0; i < r->own_count; i++) {
+    for (int i = 0; i < r->own_count; i++, trial_progress(t)) {
         MPI_Win_lock(lock_type, r->own[i].target, 0, r->win);
         rma_issue_some(t, &r->own[i], 1);
         MPI_Win_unlock(r->own[i].target, r->win);

@@ -124,7 +124,7 @@ static double time_round_trips(struct trial *t)
     frame_open(t);
     MPI_Win_fence(MPI_MODE_NOPRECEDE, r->win);
     trial_start(t);
-    for (int i = 0; i < trips; i++) {
+    for (int i = 0; i < trips; i++, trial_progress(t)) {
         rma_issue_some(t, r->own, first);
         MPI_Win_fence(0, r->win);
         rma_issue_some(t, r->own, second);
@@ -147,7 +147,9 @@ static void verify_round_trip(struct trial *t)
 }
 
 #define ITERATIONS ARG(iterations, PARAM_ITERATIONS, "round trips in one repetition")
-#define ROUND_TRIP time_round_trips, both_ways, plan_round_trip, .verify = verify_round_trip
+#define ROUND_TRIP                                                                                 \
+    time_round_trips, both_ways, plan_round_trip, .verify = verify_round_trip,                     \
+                                                  .quantity = QUANTITY_ROUND_TRIP
 
 static const struct scheme transfers[] = {
     { { "Put", "The call of MPI_Put alone, without its completion." },

@@ -26,9 +26,14 @@ static void verify_one_message(struct trial *t)
         expect_message(t, 0, 0);
 }
 
+static void plan_one_message(struct trial *t)
+{
+    t->active_ranks = 2;
+}
+
 #define ONE_MESSAGE                                                                                \
     .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .cycles = true,                          \
-    .verify = verify_one_message
+    .plan = plan_one_message, .verify = verify_one_message
 
 static double time_send(struct trial *t)
 {
@@ -142,7 +147,7 @@ static double time_alltoalls(struct trial *t)
 {
     const struct baseline_args *a = t->args;
     trial_start(t);
-    for (int64_t j = 0; j < a->n; j++)
+    for (int64_t j = 0; j < a->n; j++, trial_progress(t))
         LARGE(t, MPI_Alltoall, t->send, a->count, a->type, t->recv + j * t->size * t->recv_block,
               a->recv_count, a->recv_type, t->comm);
     return trial_stop(t);

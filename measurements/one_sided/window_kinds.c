@@ -58,7 +58,8 @@ static const struct param window_params[] = { ARG(bytes, PARAM_BYTES, "size of e
 
 #define WINDOW_FRAME                                                                               \
     .params = window_params, .plan = plan_window, .setup = try_window,                             \
-    .teardown = window_teardown, .pins_buffers = true, .example = "1000, \"allocated\""
+    .teardown = window_teardown, .pins_buffers = true, .own_comm = true,                           \
+    .example = "1000, \"allocated\""
 
 MEASUREMENT(Window_make, .doc = "Make a window; a dynamic one also has its memory attached.",
             WINDOW_FRAME, .run = time_making);

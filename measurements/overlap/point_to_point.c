@@ -61,9 +61,14 @@ static double time_work(struct trial *t)
     return computes(t) ? seconds : NO_TIME;
 }
 
-static void calibrate(struct trial *t)
+static void plan_transfer(struct trial *t)
 {
     t->state = trial_alloc(t, 1, sizeof(struct computing));
+    t->active_ranks = 2;
+}
+
+static void calibrate(struct trial *t)
+{
     computing_calibrate(t, t->state, time_alone, time_work);
 }
 
@@ -79,4 +84,5 @@ static void report(struct trial *t, double seconds)
 }
 
 FAMILY(transfers, .params = size_params, .run = time_together, .send = ONE_BLOCK, .recv = ONE_BLOCK,
-       .min_ranks = 2, .setup = calibrate, .verify = verify_transfer, .metrics = report);
+       .min_ranks = 2, .plan = plan_transfer, .setup = calibrate, .verify = verify_transfer,
+       .metrics = report);

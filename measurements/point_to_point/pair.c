@@ -13,6 +13,7 @@ bool check_at_most(struct trial *t, const char *name, int value, int limit)
 void *pair_up(struct trial *t, int count, int distance, size_t state_size)
 {
     struct pair *pair = t->state = trial_alloc(t, 1, state_size);
+    t->active_ranks = 2 * count;
     pair->count = count;
     pair->leads = t->rank < count;
     pair->peer = pair->leads ? t->rank + distance : t->rank - distance;

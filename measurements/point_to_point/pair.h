@@ -45,6 +45,6 @@ double time_round_trips(struct trial *t);
 
 #define ROUND_TRIP_FRAME                                                                           \
     .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .batched = true,                         \
-    .verify = verify_round_trip, .metrics = report_round_trip
+    .verify = verify_round_trip, .metrics = report_round_trip, .quantity = QUANTITY_ROUND_TRIP
 
 enum { DATA_TAG = 0, CONTROL_TAG = 1 };

@@ -159,7 +159,7 @@ static const struct pattern fans[] = {
     { { "Fan_in", "All others stream to rank 0; the rates are its total." }, connect_fan_in, true },
 };
 
-FAMILY(fans, PATTERN_FRAME, .params = window_params);
+FAMILY(fans, PATTERN_FRAME, .params = window_params, .quantity = QUANTITY_PER_MESSAGE);
 
 static const struct pattern rings[] = {
     { { "Ring", "Every rank sends to the next; the rates count what one rank sends and receives." },

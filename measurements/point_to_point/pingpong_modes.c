@@ -120,7 +120,7 @@ static void plan_one_pair(struct trial *t)
 #define PINGPONG_FRAME                                                                             \
     .run = time_pingpong, .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2,                    \
     .unsynchronised = true, .cycles = true, .verify = verify_pingpong,                             \
-    .metrics = report_round_trip
+    .metrics = report_round_trip, .quantity = QUANTITY_ROUND_TRIP
 
 FAMILY(modes, PINGPONG_FRAME, .params = pingpong_params, .plan = plan_one_pair);
 

@@ -73,8 +73,14 @@ static double time_sendrecv(struct trial *t)
     return trial_stop(t) / a->iterations;
 }
 
+static void plan_pair(struct trial *t)
+{
+    t->active_ranks = 2;
+}
+
 static void plan_sendrecv(struct trial *t)
 {
+    plan_pair(t);
     t->send_bytes = t->recv_bytes = t->send_block > t->recv_block ? t->send_block : t->recv_block;
 }
 
@@ -115,5 +121,5 @@ static void verify_replace(struct trial *t)
 
 MEASUREMENT(Pingpong_Sendrecv_replace, .doc = "The same with MPI_Sendrecv_replace.",
             .params = replace_params, .run = time_replace, .send = ONE_BLOCK, .min_ranks = 2,
-            .unsynchronised = true, .cycles = true, .verify = verify_replace,
+            .unsynchronised = true, .cycles = true, .plan = plan_pair, .verify = verify_replace,
             .example = "100, MPI_INT, 0, 0, 3");

@@ -92,7 +92,8 @@ static void report_stream(struct trial *t, double seconds)
 
 #define STREAM_FRAME                                                                               \
     .params = window_params, .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2,                 \
-    .batched = true, .verify = verify_stream, .metrics = report_stream
+    .batched = true, .verify = verify_stream, .metrics = report_stream,                            \
+    .quantity = QUANTITY_PER_MESSAGE
 
 static const struct kind one_pair[] = {
     { { "Stream", "Bandwidth and message rate from rank 0 to 1; the time is one message's." },

@@ -188,6 +188,8 @@ static void report_team(struct trial *t, double seconds)
 static const struct job round_trips = { round_trip }, windows = { window };
 
 MEASUREMENT(Pingpong_threads, .doc = "A round trip, while several pairs of threads make them.",
-            TEAM_FRAME, .params = pingpong_params, .variant = &round_trips);
+            TEAM_FRAME, .params = pingpong_params, .variant = &round_trips,
+            .quantity = QUANTITY_ROUND_TRIP);
 MEASUREMENT(Stream_threads, .doc = "Stream, by several pairs of threads; the rates are their sum.",
-            TEAM_FRAME, .params = stream_params, .variant = &windows);
+            TEAM_FRAME, .params = stream_params, .variant = &windows,
+            .quantity = QUANTITY_PER_MESSAGE);

@@ -9,7 +9,7 @@ enum point_status {
     POINT_OK,
     POINT_UNCONVERGED,
     POINT_SKIPPED,
-    POINT_TOO_LARGE, /* for the buffer: it ends its loop and leaves no trace */
+    POINT_TOO_LARGE, /* for the buffer: it ends its loop, and the .sko has no line for it */
     POINT_FAILED,
 };
 
@@ -19,7 +19,8 @@ struct result {
     enum point_status status;
     char reason[512];
     int64_t bytes, need;
-    int ranks;
+    int ranks, communicator_ranks; /* the former take part in the operation */
+    const char *quantity;
     const char *path; /* NULL if none was sought */
     char *hosts[2];   /* on two ranks only */
 
@@ -30,6 +31,7 @@ struct result {
     size_t rank_time_count;
 
     int batch;
+    bool averaged; /* a sample is the mean of several operations */
     int64_t dropped;
     const char *sync, *buffer_mode;
     bool kept_late; /* ranks could not keep to their start times, so barriers were used */

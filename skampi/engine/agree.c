@@ -4,11 +4,13 @@
 #include "engine/world.h"
 #include <limits.h>
 #include <sched.h>
+#include <skampi/arithmetic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bool failure_is_known;
+static uint64_t rounds;
 
 static bool await_within(MPI_Request *request, int64_t patience)
 {
@@ -96,56 +98,113 @@ void collect_texts(MPI_Comm comm, const struct text *own, text_receiver *receive
     free(lengths);
 }
 
-enum { FIRST_FAILED, SOME_ARE_WELL, HIGHEST_ERRAND, LOWEST_PURPOSE, OWN_VALUES };
+enum { FIRST_FAILED, SOME_ARE_WELL, HIGHEST_ERRAND, LOWEST_PURPOSE, SOME_MEET_APART, OWN_VALUES };
 
-enum { ALL_VALUES = OWN_VALUES + MEETING_VALUES };
+/* What ranks tell each other in one round of a meeting. */
+struct news {
+    int64_t max[OWN_VALUES + MEETING_VALUES];
+    /* Sums of tokens: of the last `distance` ranks, and of the last world.size % `distance`. */
+    uint64_t window, remainder;
+};
 
-/* An allreduce by dissemination, in which idle ranks can sleep and a failed one can give up. */
-static bool spread_max(int64_t values[ALL_VALUES], int64_t patience)
+/* An allreduce by dissemination, in which idle ranks can sleep and a failed one can give up. The
+ * sum of all tokens is left in `remainder`. */
+static bool spread(struct news *ours, int64_t patience)
 {
-    static int64_t theirs[ALL_VALUES];
-    for (int64_t distance = 1; distance < world.size; distance *= 2) {
+    static struct news theirs;
+    int64_t distance = 1;
+    for (; distance < world.size; distance *= 2) {
         int to = (int)((world.rank + distance) % world.size);
         int from = (int)((world.rank - distance + world.size) % world.size);
         MPI_Request in, out;
-        PMPI_Irecv(theirs, ALL_VALUES, MPI_INT64_T, from, MEETING_TAG, world.comm, &in);
-        PMPI_Isend(values, ALL_VALUES, MPI_INT64_T, to, MEETING_TAG, world.comm, &out);
+        PMPI_Irecv(&theirs, sizeof theirs, MPI_BYTE, from, MEETING_TAG, world.comm, &in);
+        PMPI_Isend(ours, sizeof *ours, MPI_BYTE, to, MEETING_TAG, world.comm, &out);
         if (!await_within(&in, patience) || !await_within(&out, patience))
             return false;
-        for (int i = 0; i < ALL_VALUES; i++)
-            values[i] = theirs[i] > values[i] ? theirs[i] : values[i];
+        for (size_t i = 0; i < LENGTH_OF(ours->max); i++)
+            ours->max[i] = larger(ours->max[i], theirs.max[i]);
+        if (world.size & distance)
+            ours->remainder = ours->window + theirs.remainder;
+        ours->window += theirs.window;
     }
+    if (distance == world.size)
+        ours->remainder = ours->window;
+    return true;
+}
+
+/* NULL if the others have not come in time. */
+static const struct news *hold_round(const struct meeting *meeting, bool failed, int64_t patience)
+{
+    static struct news news; /* a round that nobody comes to stays posted */
+    news = (struct news){ .max = { [FIRST_FAILED] = failed ? INT_MAX - world.rank : 0,
+                                   [SOME_ARE_WELL] = !failed,
+                                   [HIGHEST_ERRAND] = (int64_t)meeting->purpose << 32 | meeting->at,
+                                   [LOWEST_PURPOSE] = -meeting->purpose,
+                                   [SOME_MEET_APART] = meeting->apart },
+                          .window = party_token(meeting->party) };
+    memcpy(news.max + OWN_VALUES, meeting->values, sizeof meeting->values);
+    watchdog_doing("waiting for the others, outside any measurement");
+    if (!spread(&news, patience))
+        return NULL;
+    watchdog_progress_of_all("running the parameter file, or writing results");
+    rounds++;
+    return &news;
+}
+
+static void refuse_stragglers(const struct news *news, struct error *error)
+{
+    fail(error, EXIT_VALUE, (position)(news->max[HIGHEST_ERRAND] & INT_MAX),
+         "only some ranks came here, and they would wait for the others for ever");
+    hint(error, "every rank must reach each measure, flush, print_all and collective call; "
+                "choose ranks with a communicator, not with if");
+}
+
+static void refuse_broken_party(const struct news *news, struct error *error)
+{
+    fail(error, EXIT_VALUE, (position)(news->max[HIGHEST_ERRAND] & INT_MAX),
+         "only some ranks of this communicator came here with it, and they would wait for the "
+         "others for ever");
+    hint(error, "all ranks of a communicator must use it in the same measurement or collective "
+                "call; look for an if that depends on the rank");
+}
+
+/* False if this rank must wait for another round, since others have business of their own first. */
+static bool conclude(const struct news *news, struct meeting *meeting, struct error *error)
+{
+    if (news->max[FIRST_FAILED]) {
+        share_error(world.comm, (int)(INT_MAX - news->max[FIRST_FAILED]), news->max[SOME_ARE_WELL],
+                    error);
+    } else if (news->max[SOME_MEET_APART]) {
+        enum roll_call answer = OWN_PARTY_IS_WHOLE;
+        if (news->remainder)
+            answer = party_call_roll(meeting->apart ? meeting->party : (struct party){ 0 });
+        if (answer != NO_PARTY_IS_WHOLE)
+            return meeting->apart && answer == OWN_PARTY_IS_WHOLE;
+        refuse_broken_party(news, error);
+    } else if (news->max[HIGHEST_ERRAND] >> 32 != -news->max[LOWEST_PURPOSE]) {
+        refuse_stragglers(news, error);
+    } else if (news->remainder) {
+        refuse_broken_party(news, error);
+    }
+    memcpy(meeting->values, news->max + OWN_VALUES, sizeof meeting->values);
     return true;
 }
 
 static bool meet_within(struct meeting *meeting, struct error *error, int64_t patience)
 {
-    if (!world.running || failure_is_known)
-        return true;
-    /* Static, since a meeting that nobody comes to stays posted. */
-    static int64_t values[ALL_VALUES];
-    values[FIRST_FAILED] = error->code ? INT_MAX - world.rank : 0;
-    values[SOME_ARE_WELL] = !error->code;
-    values[HIGHEST_ERRAND] = (int64_t)meeting->purpose << 32 | meeting->at;
-    values[LOWEST_PURPOSE] = -meeting->purpose;
-    memcpy(values + OWN_VALUES, meeting->values, sizeof meeting->values);
-    watchdog_doing("waiting for the others, outside any measurement");
-    if (!spread_max(values, patience))
-        return false;
-    watchdog_progress_of_all("running the parameter file, or writing results");
-    memcpy(meeting->values, values + OWN_VALUES, sizeof meeting->values);
-
-    if (values[FIRST_FAILED]) {
-        share_error(world.comm, (int)(INT_MAX - values[FIRST_FAILED]), values[SOME_ARE_WELL],
-                    error);
-    } else if (values[HIGHEST_ERRAND] >> 32 != -values[LOWEST_PURPOSE]) {
-        fail(error, EXIT_VALUE, (position)(values[HIGHEST_ERRAND] & INT_MAX),
-             "only some ranks came here, and they would wait for the others for ever");
-        hint(error, "every rank must reach each measure, flush, print_all and collective call; "
-                    "choose ranks with a communicator, not with if");
+    for (bool over = !world.running || failure_is_known; !over;) {
+        const struct news *news = hold_round(meeting, error->code, patience);
+        if (!news)
+            return false;
+        over = conclude(news, meeting, error);
+        failure_is_known = error->code != 0;
     }
-    failure_is_known = error->code != 0;
     return true;
+}
+
+uint64_t meeting_rounds(void)
+{
+    return rounds;
 }
 
 int meet(struct meeting *meeting, struct error *error)

@@ -6,6 +6,7 @@
  * communicator that lives on adds a step to every later poll. */
 #pragma once
 #include "base/error.h"
+#include "engine/party.h"
 #include "engine/world.h"
 #include <mpi.h>
 #include <stdbool.h>
@@ -42,7 +43,7 @@ void collect_texts(MPI_Comm comm, const struct text *own, text_receiver *receive
 
 /* Whatever involves the whole world begins with a meeting. A rank that has failed goes to the next
  * one instead of going on, so all learn of the failure there; so do ranks that have come for
- * different purposes. */
+ * different purposes, or with communicators that some of their members have not brought. */
 enum purpose { MEET_STAGE, MEET_BLOCK_END, MEET_FLUSH, MEET_MEASURE, MEET_CALL /* and above */ };
 enum { MEETING_VALUES = 6 };
 
@@ -50,10 +51,17 @@ struct meeting {
     int purpose;
     position at;
     int64_t values[MEETING_VALUES]; /* each becomes the largest that any rank brought */
+    struct party party;
+    /* Only the party's members need to come for this purpose. They go on once all other ranks have
+     * reached some meeting, where those then wait; `values` are not shared. */
+    bool apart;
 };
 
 /* `error` may be set already. On failure all ranks hold the error of the lowest failing one. */
 int meet(struct meeting *meeting, struct error *error);
+
+/* How many rounds of meetings there have been; the same on all ranks. */
+uint64_t meeting_rounds(void);
 
 /* The meeting between the stages of a run. */
 int meet_at_stage(struct error *error);

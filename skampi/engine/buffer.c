@@ -12,6 +12,7 @@ enum { LARGEST_FROM_HEAP = 1 << 30, TOUCHED_AT_ONCE = 16 << 20 };
 
 static struct {
     int64_t size, capacity;
+    int64_t filled; /* bytes that need no filling */
     char *pool;
     bool from_mpi;
     MPI_Info info;
@@ -31,7 +32,7 @@ static void release_pool(void)
     else
         free(buffer.pool);
     buffer.pool = NULL;
-    buffer.capacity = skampi_accounts()->buffer_bytes = 0;
+    buffer.capacity = buffer.filled = skampi_accounts()->buffer_bytes = 0;
 }
 
 void buffer_finish(void)
@@ -88,12 +89,17 @@ int buffer_replace(int64_t size, const MPI_Info *info, struct error *error)
 
 void buffer_touch(int64_t bytes)
 {
-    int64_t *touched = &skampi_accounts()->buffer_bytes;
-    while (*touched < bytes) {
-        int64_t piece = smaller(bytes - *touched, TOUCHED_AT_ONCE);
-        memset(buffer.pool + *touched, BUFFER_FILL, piece);
-        *touched += piece;
-        if (*touched < bytes)
+    while (buffer.filled < bytes) {
+        int64_t piece = smaller(bytes - buffer.filled, TOUCHED_AT_ONCE);
+        memset(buffer.pool + buffer.filled, BUFFER_FILL, piece);
+        buffer.filled += piece;
+        if (buffer.filled < bytes)
             watchdog_advance();
     }
+    skampi_accounts()->buffer_bytes = larger(skampi_accounts()->buffer_bytes, buffer.filled);
+}
+
+void buffer_refill(void)
+{
+    buffer.filled = 0;
 }

@@ -15,6 +15,8 @@ char *buffer_pool(const struct demand *demand, struct error *error);
 
 /* Makes sure that the first `bytes` of the pool exist. */
 void buffer_touch(int64_t bytes);
+/* From now on buffer_touch also overwrites what earlier points have left. */
+void buffer_refill(void);
 void buffer_finish(void);
 
 enum { BUFFER_FILL = 0x55 };

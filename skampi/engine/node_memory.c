@@ -32,20 +32,25 @@ bool memory_may_run_short(const struct point *point)
 bool memory_suffices(struct point *point)
 {
     struct trial *t = &point->trial;
-    int64_t need = untouched(point->layout.end) + beside_buffer(point);
+    int64_t sums[] = { untouched(point->layout.end) + beside_buffer(point), 1 };
     double usable = usable_share * (double)free_memory();
     MPI_Comm neighbours =
         world.node_count == 1 ? t->comm : skampi_split_comm(t->comm, world.node_index, 0);
-    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, &need, 1, MPI_INT64_T, world.sum_of_int64,
+    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, sums, 2, MPI_INT64_T, world.sum_of_int64,
                  neighbours);
     if (world.node_count > 1)
         MPI_Comm_free(&neighbours);
+    int64_t need = sums[0], sharers = world.node_size;
+    if (point->beside_others) { /* each group gets the share of its ranks */
+        sharers = sums[1];
+        usable *= (double)sharers / world.node_size;
+    }
     if ((double)need > usable)
         trial_skip(t, "it needs %.0f MiB more memory on the node of rank %d, which can spare %.0f",
                    (double)need / MIB, world.rank, usable / MIB);
 
     /* Rotation makes do with fewer places. */
-    double own_room = fmax(usable - (double)need, 0) / world.node_size +
+    double own_room = fmax(usable - (double)need, 0) / (double)sharers +
                       fmax((double)(skampi_accounts()->buffer_bytes - point->layout.end), 0);
     point->layout.slots =
         (int64_t)fmin((double)point->layout.slots, 1 + own_room / fmax((double)t->stride, 1));

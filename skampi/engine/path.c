@@ -252,7 +252,7 @@ bool point_prove_path(struct point *point)
     struct trial *t = &point->trial;
     if (t->size == 1 || point->measurement->off_network || SIMULATED)
         return true;
-    int *members = world_ranks_of(t->comm);
+    int *members = world_ranks_of(point->given_comm);
     struct text key = { 0 }, path = { 0 };
     text_format(&key, "%" PRIx64 " %" PRIxPTR " %s", hash_bytes(0, members, t->size * sizeof(int)),
                 (uintptr_t)point->measurement->talks, t->link ? open_layer.end->text : "");

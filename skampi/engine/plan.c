@@ -8,6 +8,7 @@
 #include "engine/world.h"
 #include <inttypes.h>
 #include <limits.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 /* What the parameters say of the messages. */
@@ -19,7 +20,6 @@ struct blocks {
     } send, recv;
     int count, root;
     int64_t beyond_int; /* a size that its parameter cannot hold, or 0 */
-    uint64_t hash;
 };
 
 static struct block block_of(int64_t count, MPI_Datatype type)
@@ -44,7 +44,7 @@ static void read_size(struct point *point, const struct param *param, const unio
     blocks->recv = block_of(value->integer, typed ? value[1].type : MPI_BYTE);
     if (blocks->count++ == 0)
         blocks->send = blocks->recv;
-    blocks->hash = hash_bytes(blocks->hash, &blocks->recv.data, sizeof blocks->recv.data);
+    trial_must_agree(&point->trial, blocks->recv.data);
     point->trial.large |= value->integer > INT_MAX;
     if (value->integer > INT_MAX && param->size == sizeof(int))
         blocks->beyond_int = value->integer;
@@ -65,7 +65,9 @@ static int read_arguments(struct point *point, const union argument *values, str
         if (param_is_size(param->kind))
             read_size(point, param, &values[i], blocks);
         else if (param->kind >= PARAM_NATURAL && param->kind <= PARAM_TAG)
-            blocks->hash = hash_bytes(blocks->hash, &values[i].integer, sizeof(int64_t));
+            trial_must_agree(&point->trial, values[i].integer);
+        if (param->kind == PARAM_ITERATIONS)
+            point->iterations = (int)values[i].integer;
         if (param->kind == PARAM_DATATYPE && blocks->count == 0) /* no count: a single element */
             blocks->send = blocks->recv = block_of(1, values[i].type);
         if (param->kind == PARAM_RANK && blocks->root < 0)
@@ -144,28 +146,44 @@ static void check_fit(struct point *point, int64_t beyond_int)
                                     : "this MPI library has no large-count calls");
 }
 
-static uint64_t hash_settings(uint64_t hash, const struct point *point)
+/* Handles differ from process to process. An operator that a plug-in made comes after these. */
+static int place_among_predefined(MPI_Op op)
+{
+    const MPI_Op all[] = { MPI_MAX, MPI_MIN,  MPI_SUM,  MPI_PROD,   MPI_LAND,   MPI_BAND,   MPI_LOR,
+                           MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE };
+    int place = 0;
+    while (place < (int)LENGTH_OF(all) && all[place] != op)
+        place++;
+    return place;
+}
+
+void trial_must_agree(struct trial *t, int64_t value)
+{
+    point_of(t)->agreed = hash_bytes(point_of(t)->agreed, &value, sizeof value);
+}
+
+static void hash_settings(struct point *point)
 {
     const struct settings *s = skampi_settings();
     double shared[] = { s->min_repetitions, s->max_repetitions,   s->max_relative_error,
                         s->precision,       s->seconds_per_point, s->sync,
                         point->buffer_mode };
-    hash = hash_bytes(hash, shared, sizeof shared);
-    return hash_bytes(hash, point->measurement->name, strlen(point->measurement->name));
+    point->agreed = hash_bytes(point->agreed, shared, sizeof shared);
+    trial_must_agree(&point->trial, place_among_predefined(point->content.op));
 }
 
-uint64_t point_plan(struct point *point, const union argument *args)
+void point_plan(struct point *point, const union argument *args)
 {
     struct blocks blocks = { .root = -1, .send.type = MPI_BYTE, .recv.type = MPI_BYTE };
     struct error error;
     check_circumstances(point);
     if (read_arguments(point, args, &blocks, &error)) {
         point_end(point, POINT_FAILED, &error);
-        return 0;
+        return;
     }
     apply_blocks(point, &blocks);
     if (point->status == POINT_OK && !blocks.beyond_int)
         point_call(point, point->measurement->plan);
     check_fit(point, blocks.beyond_int);
-    return hash_settings(blocks.hash, point);
+    hash_settings(point);
 }

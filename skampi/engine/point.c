@@ -1,13 +1,20 @@
 #include "engine/agree.h"
+#include "engine/buffer.h"
 #include "engine/link/layer.h"
 #include "engine/link_hooks.h"
 #include "engine/mpi_errors.h"
 #include "engine/trial.h"
 #include "engine/watchdog.h"
 #include "engine/world.h"
+#include <inttypes.h>
 #include <stdio.h>
 
 enum { MAX_BATCH = 1 << 24 };
+
+static const char *const quantity_names[] = { [QUANTITY_OPERATION] = "operation",
+                                              [QUANTITY_ROUND_TRIP] = "round_trip",
+                                              [QUANTITY_ONE_WAY] = "one_way",
+                                              [QUANTITY_PER_MESSAGE] = "per_message" };
 
 bool point_needs_clocks(const struct measurement *measurement)
 {
@@ -15,20 +22,45 @@ bool point_needs_clocks(const struct measurement *measurement)
            !world.shares_core;
 }
 
-static bool agree_on_plan(struct point *point, uint64_t hash)
+static void explain_want_of_buffer(struct point *point, int64_t need, int64_t available)
 {
-    enum { HASH, NEGATED_HASH, SHARES_CORE, NEGATED_MAX_BATCH, SHORT_OF_MEMORY, VALUES };
-    int64_t own = (int64_t)(hash >> 1);
-    int64_t values[VALUES] = { own, -own, world.shares_core, -point->max_batch,
-                               point->pool && memory_may_run_short(point) };
-    if (!point_agree(point, values, VALUES))
+    point->result->need = need;
+    fail(&point->error, 0, NOWHERE,
+         "it needs a buffer of %" PRId64 " bytes, and there are %" PRId64 "; see set_skampi_buffer",
+         need, available);
+}
+
+static bool agree_on_plan(struct point *point)
+{
+    enum {
+        HASH,
+        NEGATED_HASH,
+        SHARES_CORE,
+        NEGATED_MAX_BATCH,
+        SHORT_OF_MEMORY,
+        NEED,
+        NEGATED_BUFFER,
+        VALUES
+    };
+    int64_t own = (int64_t)(point->agreed >> 1);
+    int64_t values[VALUES] = { own,
+                               -own,
+                               world.shares_core,
+                               -point->max_batch,
+                               point->pool && memory_may_run_short(point),
+                               point->result->need,
+                               -buffer_size() };
+    point_agree(point, values, VALUES);
+    if (point->status == POINT_TOO_LARGE)
+        explain_want_of_buffer(point, values[NEED], -values[NEGATED_BUFFER]);
+    if (point->status != POINT_OK)
         return false;
     point->shares_cores = values[SHARES_CORE];
     point->max_batch = values[NEGATED_MAX_BATCH] < 0 ? (int)-values[NEGATED_MAX_BATCH] : 1;
     if (values[HASH] == -values[NEGATED_HASH])
         return !values[SHORT_OF_MEMORY] || memory_suffices(point);
     trial_reject(&point->trial,
-                 "the ranks differ in the measurement, its arguments or the settings");
+                 "the ranks differ in the arguments of the measurement, or in the settings");
     trial_hint(&point->trial, "each rank evaluates the file for itself, so sizes, roots and "
                               "settings must not come from its rank or from get_random_int");
     return false;
@@ -72,11 +104,11 @@ static void run(struct point *point)
         (struct starter){ .comm = t->comm, .mode = choose_sync(point), .alone = t->size == 1 };
     watchdog_progress_of_point("setting the point up", NEXT_UNKNOWN);
     point_call(point, measurement->setup);
-    if (!measurement->setup || point_agree(point, NULL, 0))
+    if ((!measurement->setup || point_agree(point, NULL, 0)) && point->depth == UP_TO_SAMPLES)
         point_sample(point, measurement->run, point->result);
     watchdog_progress_of_point("tearing the point down",
                                measurement->teardown ? NEXT_UNKNOWN : NEXT_BRIEF);
-    if (point->status == POINT_OK)
+    if (point->status == POINT_OK && point->depth == UP_TO_SAMPLES)
         point_call(point, report_metrics);
     point_call(point, measurement->teardown);
     if (measurement->metrics || measurement->teardown)
@@ -91,7 +123,8 @@ static void run_on_its_path(struct point *point)
     regions_touch(point, 1);
     if (has_layer)
         layer_attach(point);
-    if ((!has_layer || point_agree(point, NULL, 0)) && point_prove_path(point))
+    if ((!has_layer || point_agree(point, NULL, 0)) &&
+        (point->depth < UP_TO_SAMPLES || point_prove_path(point)))
         run(point);
     if (t->link)
         layer_detach(point);
@@ -112,23 +145,35 @@ void point_measure(const struct point_request *request, struct result *result, s
         .measurement = measurement,
         .content.op = MPI_OP_NULL,
         .result = result,
+        .given_comm = request->comm,
+        .depth = request->depth,
+        .beside_others = request->beside_others,
         .max_batch = measurement->batched ? MAX_BATCH : 1,
     };
     struct trial *t = &point.trial;
     *result = (struct result){ 0 };
     MPI_Comm_rank(t->comm, &t->rank);
     MPI_Comm_size(t->comm, &t->size);
+    t->active_ranks = t->size;
 
     watchdog_enter_point(t->comm);
     watchdog_doing("waiting for the other ranks of its communicator");
-    uint64_t hash = point_plan(&point, request->args);
-    if (point.status == POINT_OK && !request->plan_only)
+    if (measurement->own_comm && request->depth > UP_TO_PLAN)
+        t->comm = skampi_copy_comm(request->comm);
+    point_plan(&point, request->args);
+    if (point.status == POINT_OK && point.depth > UP_TO_PLAN)
         regions_place(&point);
-    if (agree_on_plan(&point, hash) && !request->plan_only)
+    if (agree_on_plan(&point) && point.depth > UP_TO_PLAN)
         run_on_its_path(&point);
 
+    if (t->comm != request->comm)
+        MPI_Comm_free(&t->comm);
     result->bytes = t->bytes;
-    result->ranks = t->size;
+    result->ranks = t->active_ranks;
+    result->communicator_ranks = t->size;
+    result->quantity = quantity_names[measurement->quantity];
+    result->averaged =
+        t->batch > 1 || point.iterations > 1 || measurement->quantity == QUANTITY_PER_MESSAGE;
     result->validated = t->validating;
     result->buffer_mode =
         skampi_buffer_mode_name(t->validating ? BUFFER_REWRITE : point.buffer_mode);

@@ -5,11 +5,15 @@
 #include <skampi/function.h>
 #include <skampi/measurement.h>
 
+/* How far a point is taken. The lesser depths only tell whether it could run. */
+enum depth { UP_TO_PLAN, UP_TO_SETUP, UP_TO_SAMPLES };
+
 struct point_request {
     const struct measurement *measurement;
     const union argument *args;
     MPI_Comm comm;
-    bool plan_only; /* to learn whether it would fit; nothing is set up or timed */
+    enum depth depth;
+    bool beside_others; /* other groups of ranks measure at the same time */
 };
 
 /* Local: would it start at agreed instants, as far as this rank can tell? */

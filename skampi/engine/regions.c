@@ -1,6 +1,7 @@
 #include "engine/buffer.h"
+#include "engine/numbers.h"
 #include "engine/trial.h"
-#include <limits.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 static void go_to_slot(struct point *point, int64_t slot)
@@ -18,11 +19,6 @@ static bool is_rewritten(const struct point *point)
     return point->buffer_mode == BUFFER_REWRITE || point->trial.validating;
 }
 
-static int64_t at_most(int64_t value, int64_t limit)
-{
-    return value < limit ? value : limit;
-}
-
 void regions_place(struct point *point)
 {
     struct trial *t = &point->trial;
@@ -32,6 +28,9 @@ void regions_place(struct point *point)
         point_end(point, POINT_FAILED, &error);
         return;
     }
+    /* What earlier points left may read as subnormal numbers, on which arithmetic is slow. */
+    if (point->content.op != MPI_OP_NULL && is_floating(point->content.send_type))
+        buffer_refill();
     point->layout = layout_place((uintptr_t)point->pool, buffer_size(), &point->demand);
     if (point->measurement->pins_buffers)
         point->layout.slots = 1;
@@ -40,7 +39,7 @@ void regions_place(struct point *point)
     if (t->validating) /* each operation's data is checked */
         point->max_batch = 1;
     else if (is_rewritten(point))
-        point->max_batch = (int)at_most(point->layout.slots / t->messages, point->max_batch);
+        point->max_batch = (int)smaller(point->layout.slots / t->messages, point->max_batch);
     go_to_slot(point, 0);
 }
 
@@ -49,8 +48,8 @@ void regions_touch(struct point *point, int64_t repetitions)
     struct trial *t = &point->trial;
     int64_t in_one = (int64_t)t->batch * t->messages;
     if (is_rewritten(point))
-        t->slots = at_most(in_one, point->layout.slots);
-    int64_t reached = at_most(t->slot + size_times(repetitions, in_one + 1) + 1, t->slots);
+        t->slots = smaller(in_one, point->layout.slots);
+    int64_t reached = smaller(t->slot + size_times(repetitions, in_one + 1) + 1, t->slots);
     buffer_touch(point->layout.end + (reached - 1) * t->stride);
 }
 

@@ -48,6 +48,9 @@ static void add(struct origin origin, bool is_measurement, const void *descripti
         memcpy(&entry.measurement, description, origin.description_size);
         if (is_measurement && !entry.measurement.run)
             fail(&refusal, EXIT_OPTION, NOWHERE, "%s has no .run", entry.measurement.name);
+        if (is_measurement && (unsigned)entry.measurement.quantity > QUANTITY_PER_MESSAGE)
+            fail(&refusal, EXIT_OPTION, NOWHERE, "%s has an unknown .quantity",
+                 entry.measurement.name);
         for (size_t i = 0; is_measurement && i < param_count(entry.measurement.params); i++)
             entry.measurement.pins_buffers |= entry.measurement.params[i].kind == PARAM_LAYER;
         APPEND(all.entries, all.count, entry);

@@ -1,8 +1,10 @@
 /* Repetitions run in series, with no bookkeeping messages between them. After each series the
  * ranks pool their times, so all take the same decisions from the same numbers. */
+#include "base/table.h"
 #include "base/trace.h"
 #include "engine/agree.h"
 #include "engine/align.h"
+#include "engine/clock_rate.h"
 #include "engine/link_hooks.h"
 #include "engine/probes.h"
 #include "engine/stop_rule.h"
@@ -12,6 +14,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LONGEST_SERIES = 1024,
@@ -85,6 +88,15 @@ static double repeat_once(struct sampler *sampler, bool is_last)
     return point->starter.late ? INFINITY : seconds / point->trial.batch;
 }
 
+/* This makes communicators, and so may lower the clock rate. */
+static void realign(const struct point *point)
+{
+    bool was_low = clock_rate_is_low();
+    align_group(point->trial.comm);
+    if (!was_low)
+        clock_rate_restore();
+}
+
 /* False if some rank has ended the point. */
 static bool run_series(struct sampler *sampler, size_t count)
 {
@@ -112,7 +124,7 @@ static bool run_series(struct sampler *sampler, size_t count)
     if (trailer[ENDED])
         return point_agree(point, NULL, 0);
     if (trailer[CLOCKS_STALE])
-        align_group(point->trial.comm);
+        realign(point);
     return true;
 }
 
@@ -286,6 +298,16 @@ static bool take_samples(struct sampler *sampler)
     return true;
 }
 
+static struct workload workload_of(const struct point *point)
+{
+    const struct content *content = &point->content;
+    const char *name = point->measurement->name;
+    uint64_t kind = hash_bytes(point->trial.size, name, strlen(name));
+    kind = hash_bytes(kind, &content->op, sizeof content->op);
+    kind = hash_bytes(kind, &content->send_type, sizeof content->send_type);
+    return (struct workload){ kind, point->trial.bytes };
+}
+
 void point_sample(struct point *point, double (*run)(struct trial *t), struct result *result)
 {
     struct sampler *sampler = allocate(1, sizeof *sampler);
@@ -294,6 +316,9 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
     sampler->result = result;
     watchdog_progress_of_point("waiting for the others to warm up",
                                point->measurement->once ? NEXT_BRIEF : NEXT_UNKNOWN);
+    if (point->repetitions == 0) /* a point and its baselines run at one rate */
+        clock_rate_begin(workload_of(point));
+    starter_calibrate(&point->starter);
     sampler->began = skampi_now();
     point->trial.warming_up = true;
     bool warm = warm_up(sampler);
@@ -311,6 +336,8 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
             world.clock.resolution > 1 && result->summary.median * result->batch <
                                               to_seconds(COARSE_STEPS * world.clock.resolution);
     }
+    if (!point->in_baseline)
+        clock_rate_end();
     free(sampler->own);
     free(sampler);
 }

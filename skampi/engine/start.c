@@ -2,47 +2,56 @@
 #include "engine/align.h"
 #include "engine/watchdog.h"
 #include "engine/world.h"
+#include <skampi/arithmetic.h>
 
 enum {
     MIN_SLACK = 2 * MICROSECOND,
     MAX_SLACK = 200 * MILLISECOND,
     MAX_QUIET = 100 * MICROSECOND, /* beside a longer operation, one stray message is nothing */
+    CALIBRATIONS = 3,
     WAKING_MARGIN = 500 * MICROSECOND,
 };
 
 #define BEFORE_START "waiting for the others to start a repetition"
-
-/* How long after the last arrival this rank wants the start to be. It outlives the point. */
-static int64_t slack = (int64_t)20 * MICROSECOND;
 
 const char *sync_mode_name(enum sync_mode mode)
 {
     return mode == SYNC_REAL ? "real" : mode == SYNC_BARRIER ? "barrier" : "none";
 }
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high)
+/* Twice the time that the agreement took. */
+static int64_t slack_for(int64_t lag)
 {
-    return value < low ? low : value > high ? high : value;
+    return clamp(2 * (lag + world.clock.resolution) + MIN_SLACK, MIN_SLACK, MAX_SLACK);
 }
 
-/* Aims at twice the time that the agreement took; bounded steps keep one hiccup from ruling. */
-static void adapt_slack(int64_t lag)
+/* Bounded steps keep one hiccup from ruling. */
+static void adapt_slack(struct starter *starter, int64_t lag)
 {
-    int64_t aim = 2 * (lag + world.clock.resolution) + MIN_SLACK;
-    slack = clamp(clamp(aim, slack - slack / 8, 4 * slack), MIN_SLACK, MAX_SLACK);
+    starter->slack = clamp(slack_for(lag), starter->slack - starter->slack / 8, 4 * starter->slack);
+}
+
+void starter_calibrate(struct starter *starter)
+{
+    starter->slack = MAX_SLACK;
+    for (int i = 0; starter->mode == SYNC_REAL && !starter->alone && i < CALIBRATIONS; i++) {
+        int64_t latest = align_to_global(skampi_now());
+        PMPI_Allreduce(MPI_IN_PLACE, &latest, 1, MPI_INT64_T, world.max_of_int64, starter->comm);
+        starter->slack = smaller(starter->slack, slack_for(skampi_now() - align_to_local(latest)));
+    }
 }
 
 static int64_t wait_for_instant(struct starter *starter)
 {
     enum { ARRIVAL, SLACK, LAST_TIME, VALUES };
     int64_t arrived = skampi_now();
-    int64_t latest[VALUES] = { align_to_global(arrived), slack, starter->last_time };
+    int64_t latest[VALUES] = { align_to_global(arrived), starter->slack, starter->last_time };
     const char *operation = watchdog_doing(BEFORE_START);
     PMPI_Allreduce(MPI_IN_PLACE, latest, VALUES, MPI_INT64_T, world.max_of_int64, starter->comm);
     watchdog_doing(operation);
 
     int64_t instant = align_to_local(latest[ARRIVAL] + latest[SLACK]), now = skampi_now();
-    adapt_slack(latest[SLACK] - (instant - now));
+    adapt_slack(starter, latest[SLACK] - (instant - now));
     starter->quiet_until = instant + clamp(2 * latest[LAST_TIME], 0, MAX_QUIET);
     skampi_accounts()->waiting += instant - arrived;
     if (instant - now > (int64_t)2 * WAKING_MARGIN)

@@ -159,7 +159,7 @@ bool trial_all_ok(struct trial *t)
 
 double trial_baseline(struct trial *t, double (*run)(struct trial *t))
 {
-    if (!trial_all_ok(t))
+    if (!trial_all_ok(t) || point_of(t)->depth < UP_TO_SAMPLES)
         return 0;
     struct result result = { 0 };
     struct error *previous = mpi_errors_catch(NULL);

@@ -19,6 +19,11 @@ struct point {
     struct content content;
     struct result *result;
     struct arena arena;
+    MPI_Comm given_comm; /* the trial may have a copy */
+    enum depth depth;
+    bool beside_others;
+    uint64_t agreed; /* a hash of all that the ranks must have in common */
+    int iterations;  /* that one repetition averages over */
 
     enum point_status status; /* this rank's own, until point_agree */
     struct error error;       /* why, for a skip or a failure */
@@ -45,12 +50,11 @@ void point_end(struct point *point, enum point_status status, const struct error
 void point_call(struct point *point, void (*hook)(struct trial *t));
 /* Collective. Every rank takes the weightiest status and its reason. True if that is POINT_OK.
  * Each of `values` becomes the largest that any rank has. */
-enum { POINT_AGREE_VALUES = 5 };
+enum { POINT_AGREE_VALUES = 7 };
 bool point_agree(struct point *point, int64_t *values, int count);
 
-/* In plan.c. Local: checks and stores the arguments, and works out the need. Returns a hash of all
- * that the ranks must have in common. */
-uint64_t point_plan(struct point *point, const union argument *args);
+/* In plan.c. Local: checks and stores the arguments, and works out the need. */
+void point_plan(struct point *point, const union argument *args);
 
 /* In regions.c. Local: gives the trial its regions, makes the pages of the next `repetitions`
  * exist, and readies the data of one. The last returns whether it wrote any. */

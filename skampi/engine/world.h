@@ -9,7 +9,8 @@ struct world {
     bool threads_asked, validate;
     int rank, size, max_tag;
     MPI_Comm comm; /* a copy of MPI_COMM_WORLD, for the engine's own messages */
-    MPI_Op max_of_int64, max_of_double, sum_of_int64; /* see world_settle */
+    MPI_Op max_of_int64, max_of_double,
+        sum_of_int64; /* the library's own may lower the clock rate */
     MPI_Comm node;
     int node_rank, node_size;
     int *node_ranks; /* world ranks, rising */
@@ -25,10 +26,6 @@ extern struct world world;
 void world_start(bool threads);
 /* Collective. Only a run that measures needs it. */
 void world_prepare(void);
-/* Local; pauses, the first time. Open MPI's predefined reductions, which also make communicators,
- * use AVX-512, and some processors then keep a lower clock rate until the core has been idle. So
- * the first point follows a pause, and the engine reduces with operators of its own. */
-void world_settle(void);
 void world_finish(void);
 
 /* The world rank of each rank of `comm`; to be freed. */

@@ -65,7 +65,11 @@ static int execute_measure(struct machine *machine, const struct node *node)
     const struct host *host = machine->host;
     struct measure_request request = { .call = node->children[1],
                                        .loops = machine->loop ? &machine->loop->frame : NULL,
-                                       .hold_at = machine->hold_at };
+                                       .hold_at = machine->hold_at,
+                                       .refined = machine->refining,
+                                       .in_open_loop = machine->loop && machine->loop->is_open,
+                                       .in_first_pass =
+                                           machine->loop && !machine->loop->has_passed };
     if (evaluate_as(machine, node->children[0], ROLE_COMMUNICATOR, &request.comm))
         return -1;
     struct value *args = allocate(request.call->count, sizeof *args);

@@ -16,9 +16,11 @@ struct frame {
 struct measure_request {
     const struct node *call;
     struct value comm;
-    const struct value *args;  /* NULL on ranks outside the communicator */
-    const struct frame *loops; /* the innermost */
-    const double *hold_at;     /* inside autorefine: the row waits, and is sorted by this */
+    const struct value *args;         /* NULL on ranks outside the communicator */
+    const struct frame *loops;        /* the innermost */
+    const double *hold_at;            /* inside autorefine: the row waits, and is sorted by this */
+    bool refined;                     /* autorefine has added this value */
+    bool in_open_loop, in_first_pass; /* of the innermost loop */
 };
 
 /* The same on every rank. */

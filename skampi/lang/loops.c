@@ -35,6 +35,7 @@ static int run_body(struct machine *machine, const struct node *node, struct loo
     machine->loop = loop;
     int status = execute_statements(machine, node->children[node->count - 1]);
     machine->loop = loop->outer;
+    loop->has_passed = true;
     return status;
 }
 
@@ -117,16 +118,11 @@ static int run_pass(struct machine *machine, struct range *range, struct value v
     return status;
 }
 
-static bool is_open(const struct range *range)
-{
-    return !range->node->children[RANGE_LAST];
-}
-
 static bool ends_early(const struct range *range)
 {
     const struct measure_outcome *outcome = &range->loop->outcome;
     return outcome->status == MEASURE_TOO_LARGE ||
-           (outcome->status == MEASURE_SKIPPED && is_open(range));
+           (outcome->status == MEASURE_SKIPPED && range->loop->is_open);
 }
 
 static int check_growth(struct machine *machine, struct range *range)
@@ -135,7 +131,7 @@ static int check_growth(struct machine *machine, struct range *range)
         range->largest_need = range->loop->outcome.need;
         range->passes_without_growth = 0;
     }
-    if (!is_open(range) || ++range->passes_without_growth < MAX_PASSES_WITHOUT_GROWTH)
+    if (!range->loop->is_open || ++range->passes_without_growth < MAX_PASSES_WITHOUT_GROWTH)
         return 0;
     fail(machine->error, EXIT_VALUE, range->node->at,
          "this loop cannot end: %d passes came no nearer to filling the buffer",
@@ -195,10 +191,12 @@ static int refine(struct machine *machine, struct range *range)
     double wanted = range->curve->count * host->autorefine_factor(host->self);
     struct value afterwards = value_retain(machine->variables[slot]), value;
     int status = 0;
+    machine->refining = true;
     while (status == 0 && range->curve->count < wanted && curve_next(range->curve, &value)) {
         assign(machine, slot, value);
         status = run_pass(machine, range, value);
     }
+    machine->refining = false;
     assign(machine, slot, afterwards);
     return status ? -1 : host->release_rows(host->self, machine->error);
 }
@@ -211,6 +209,7 @@ int execute_loop(struct machine *machine, const struct node *node)
                                  .value = &machine->variables[node->slot] };
     if (node->kind == NODE_FOR_IN)
         return run_items(machine, node, &loop);
+    loop.is_open = !node->children[RANGE_LAST];
     struct range range = { .node = node, .loop = &loop };
     if (start_range(machine, &range))
         return -1;

@@ -17,6 +17,7 @@ struct point_name {
     const char *block, *function;
     size_t block_index;
     int leader;
+    bool refined;               /* autorefine has added it */
     struct label *loops, *args; /* loops outermost first */
     size_t loop_count, arg_count;
 };

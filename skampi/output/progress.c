@@ -99,8 +99,8 @@ void progress_summary(struct progress *progress, const struct files *files, doub
     add_duration(&out, now);
     if (points[POINT_UNCONVERGED])
         text_format(&out, "; %zu did not converge", points[POINT_UNCONVERGED]);
-    if (points[POINT_SKIPPED])
-        text_format(&out, "; skipped %zu more", points[POINT_SKIPPED]);
+    if (points[POINT_SKIPPED] || points[POINT_TOO_LARGE])
+        text_format(&out, "; skipped %zu more", points[POINT_SKIPPED] + points[POINT_TOO_LARGE]);
     text_format(&out, ".\nWrote %s", files->sko.name);
     if (files->record.name) {
         text_format(&out, " and %s. To read them: sko table ", files->record.name);

@@ -6,6 +6,7 @@
 static const char *const status_names[] = { [POINT_OK] = "ok",
                                             [POINT_UNCONVERGED] = "unconverged",
                                             [POINT_SKIPPED] = "skipped",
+                                            [POINT_TOO_LARGE] = "skipped",
                                             [POINT_FAILED] = "failed" };
 
 void record_open(struct text *out, const char *type)
@@ -71,7 +72,7 @@ static void add_statistics(struct text *out, const struct result *result)
     else
         add_times(out, "ci95_us", (double[]){ summary->median_low, summary->median_high }, 2);
     add_time(out, "min_us", summary->min);
-    add_time(out, "p99_us", result->batch == 1 ? summary->p99 : NAN);
+    add_time(out, "p99_us", result->averaged ? NAN : summary->p99);
     add_time(out, "max_us", summary->max);
     add_times(out, "samples_us", result->samples, result->sample_count);
     add_times(out, "rank_times_us", result->rank_times, result->rank_time_count);
@@ -109,16 +110,19 @@ static void add_circumstances(struct text *out, const struct result *result)
 
 void record_point(struct text *out, const struct point_name *name, const struct result *result)
 {
-    if (result->status == POINT_TOO_LARGE)
-        return;
     record_open(out, "point");
     json_string(out, "block", name->block);
     json_int(out, "block_index", (int64_t)name->block_index);
     json_string(out, "function", name->function);
     add_labels(out, "args", name->args, name->arg_count);
     add_labels(out, "loop", name->loops, name->loop_count);
+    if (name->refined)
+        json_bool(out, "refined", true);
+    json_string(out, "quantity", result->quantity);
     json_int(out, "bytes", result->bytes);
     json_int(out, "ranks", result->ranks);
+    if (result->communicator_ranks != result->ranks)
+        json_int(out, "communicator_ranks", result->communicator_ranks);
     json_int(out, "leader", name->leader);
     if (result->hosts[1]) {
         json_open(out, "hosts", '[');

@@ -53,9 +53,27 @@ def test_default_buffer_is_64_mib_and_a_miss_is_explained(skampi):
     run = skampi(BRIEF + block("""measure comm(1) : Bcast(32mb + 1, MPI_BYTE, 0)
                                   measure comm(1) : Bcast(32mb, MPI_BYTE, 0)
                                   measure comm(1) : Bcast(1gb * 1gb, MPI_DOUBLE, 0)""")).ok()
-    assert [point["bytes"] for point in run.points] == [32 << 20]
+    assert [point["status"] == "skipped" for point in run.points] == [True, False, True]
+    assert [row[0] for row in run.rows] == [str(32 << 20)]
     assert run.stderr.count("warning") == 1 and "67108866 bytes" in run.stderr
     assert "set_skampi_buffer" in run.stderr
+
+
+def test_record_tells_of_every_point_that_the_buffer_cost(skampi):
+    bcast = "measure MPI_COMM_WORLD : Bcast(n, MPI_BYTE, 0)"
+    run = skampi(BRIEF + "set_skampi_buffer(3kb)" + "".join(block(body, name) for name, body in {
+        "lone": "measure MPI_COMM_WORLD : Allreduce(256, MPI_INT, MPI_MAX)",
+        "root": "measure MPI_COMM_WORLD : Gather(600, MPI_BYTE, 600, MPI_BYTE, 1)",
+        "closed": f"for n = 1024 to 8192 step *2 do {bcast} od",
+        "open": f"for n = 1024 to ... step *2 do {bcast} od",
+        "open, empty": f"for n = 2048 to ... step *2 do {bcast} od",
+        "just fits": "set_skampi_buffer(4kb) measure comm(2) : Allreduce(256, MPI_INT, MPI_MAX)",
+    }.items())).ok()
+    assert [(point["block"], re.findall(r"\d{4}", point["reason"])) for point in run.points
+            if point["status"] == "skipped"] == [
+        ("lone", ["4096", "3072"]), ("root", ["3600", "3072"]), ("closed", ["4096", "3072"]),
+        ("open, empty", ["4096", "3072"])]
+    assert len(run.rows) == 3 and "skipped" not in run.sko and "skipped 4 more" in run.stderr
 
 
 def test_buffer_from_mpi_can_be_replaced_and_realigned(skampi):
@@ -114,4 +132,4 @@ def test_count_that_mpich_4_0_cuts_is_right_or_skipped(skampi, call):
 
 def test_ranks_times_size_does_not_wrap(skampi):
     run = skampi(block("measure MPI_COMM_WORLD : Alltoall(512mb, MPI_INT, 512mb, MPI_INT)")).ok()
-    assert not run.points and f"a buffer of {2 * 2 * 2 * 2**31} bytes" in run.stderr
+    assert not run.rows and f"a buffer of {2 * 2 * 2 * 2**31} bytes" in run.stderr

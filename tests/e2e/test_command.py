@@ -137,5 +137,6 @@ def test_reference_and_man_page_are_current(skampi):
 
 def test_another_librarys_launcher_is_named_as_the_trouble(skampi, build):
     theirs = "PMI_SIZE" if build.is_open_mpi else "OMPI_COMM_WORLD_SIZE"
-    run = skampi("", ranks=0, env={theirs: 4}).ok()
+    run = skampi("", ranks=0, env={theirs: 4})
+    assert run.returncode == 1 and not run.records
     assert "the launcher started 4 processes, but each runs alone" in run.stderr

@@ -166,6 +166,6 @@ def test_mpi_failure_in_a_helper_is_shown_at_its_call(skampi):
 
 @pytest.mark.long
 def test_rank_that_fails_while_others_wait_inside_mpi_ends_the_job(skampi):
-    run = skampi("me = get_comm_rank(MPI_COMM_WORLD) pair = comm(2) x = 1 / me c = copy_comm(pair)",
-                 ranks=3)
-    assert run.returncode == 13 and run.stderr.count("division by zero") == 1
+    run = skampi("me = get_comm_rank(MPI_COMM_WORLD) pair = comm(2) "
+                 "c = topology_cartesian(pair, {3 * me - 1}, {0}, 0)", ranks=3)
+    assert run.returncode == 13 and run.stderr.count("must be at least 1") == 1

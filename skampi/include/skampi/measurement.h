@@ -36,10 +36,19 @@ struct trial {
     bool warming_up;        /* this repetition will not count */
     int64_t own_memory;     /* for `plan` to set: bytes that this rank takes beside the regions */
     int steps_to_go;        /* for trial_progress */
+    int active_ranks;       /* for `plan` to lower: how many ranks take part in the operation */
 };
 
 /* How much of the buffer a region needs. The root is the first PARAM_RANK. */
 enum need { NO_BLOCK, ONE_BLOCK, BLOCK_PER_RANK, ONE_BLOCK_AT_ROOT, BLOCK_PER_RANK_AT_ROOT };
+
+/* What a point's time is the time of. */
+enum quantity {
+    QUANTITY_OPERATION,
+    QUANTITY_ROUND_TRIP,
+    QUANTITY_ONE_WAY,
+    QUANTITY_PER_MESSAGE, /* the time of many messages in flight, divided by their number */
+};
 
 struct measurement {
     const char *name, *doc;
@@ -68,6 +77,11 @@ struct measurement {
     bool (*talks)(int a, int b, int size);
     int wants_samples; /* so many, as far as two seconds and the file's own maximum allow */
     bool off_network;  /* its bytes do not go from rank to rank, so it has no path */
+    enum quantity quantity;
+    /* It starts nonblocking collectives, or makes communicators, windows or files. Open MPI then
+     * polls more slowly for as long as the communicator lives, so t->comm is a copy for the point.
+     */
+    bool own_comm;
 };
 
 #define NO_TIME (-1.0)
@@ -118,6 +132,9 @@ SKAMPI_API void trial_hint(struct trial *t, const char *format, ...) SKAMPI_PRIN
 SKAMPI_API bool trial_check_op(struct trial *t, MPI_Datatype type, MPI_Op op);
 /* The same test, for a caller that rejects in its own words. */
 SKAMPI_API bool trial_can_reduce(struct trial *t, MPI_Datatype type, MPI_Op op);
+/* From `plan`: the point is rejected unless all ranks give the same value. The engine itself
+ * compares operators, and all integers but those of PARAM_INT and PARAM_INT64. */
+SKAMPI_API void trial_must_agree(struct trial *t, int64_t value);
 /* Collective: true if no rank has ended the point so far. */
 SKAMPI_API bool trial_all_ok(struct trial *t);
 

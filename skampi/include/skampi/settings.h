@@ -42,8 +42,9 @@ SKAMPI_API struct accounts *skampi_accounts(void);
 /* The engine's clock, in nanoseconds. */
 SKAMPI_API int64_t skampi_now(void);
 
-/* Like MPI_Comm_split, and MPI_Comm_dup without topology, but they leave the library's speed as it
- * was: under Open MPI, the plain calls add a step to every later poll. */
+/* Like MPI_Comm_split, and MPI_Comm_dup without attributes, but they
+ * leave the library's speed as it was: under Open MPI, the plain calls add a step to every later
+ * poll. */
 SKAMPI_API MPI_Comm skampi_split_comm(MPI_Comm comm, int colour, int key);
 SKAMPI_API MPI_Comm skampi_copy_comm(MPI_Comm comm);
 
