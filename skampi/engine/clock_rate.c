@@ -4,10 +4,11 @@
 
 enum { PAUSE = 25 * MILLISECOND, PASSES = 4, STEPS = 1500 };
 
-/* The lower rate makes the probe take a third longer; otherwise it varies by 3%. */
-static const double tolerance = 1.1;
+/* The lower rate makes the probe take a third longer at one stroke. A processor's boost moves it by
+ * as much over time, but by a seventh at most from one probe to the next. */
+static const double tolerance = 1.2;
 
-static int64_t at_full_rate; /* the probe's time; 0 until it is known */
+static int64_t at_full_rate; /* the probe's latest time at that rate; 0 until it is known */
 static struct workload current, lowers_rate;
 
 /* One chain of dependent steps: unlike probe_compute, a busy sibling thread hardly slows it. */
@@ -44,8 +45,10 @@ bool clock_rate_is_low(void)
     if (!at_full_rate || clock_is_coarse(world.clock))
         return false;
     int64_t time = probe();
-    at_full_rate = smaller(at_full_rate, time);
-    return (double)time > tolerance * (double)at_full_rate;
+    bool is_low = (double)time > tolerance * (double)at_full_rate;
+    if (!is_low)
+        at_full_rate = time;
+    return is_low;
 }
 
 void clock_rate_restore(void)
