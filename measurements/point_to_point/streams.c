@@ -37,12 +37,12 @@ static void post_window(struct trial *t, struct stream *s)
 {
     const struct size_args *a = t->args;
     MPI_Request *request = s->requests;
-    struct trial first = *t;
+    int64_t first = t->slot;
     for (int i = 0; s->receives && i < a->window; i++, trial_next_buffers(t))
         LARGE(t, MPI_Irecv, t->recv, a->bytes, MPI_BYTE, s->pair.peer, DATA_TAG, t->comm,
               request++);
     if (s->sends && s->receives) /* the sends go through the same slots */
-        *t = first;
+        trial_go_to_slot(t, first);
     for (int i = 0; s->sends && i < a->window; i++, trial_next_buffers(t))
         LARGE(t, MPI_Isend, t->send, a->bytes, MPI_BYTE, s->pair.peer, DATA_TAG, t->comm,
               request++);

@@ -220,7 +220,7 @@ int watchdog_advance(void)
     int64_t last_look = dog.progress_at, last_put_off = dog.put_off_at;
     watchdog_progress(dog.doing);
     bool is_quick = dog.progress_at - last_look < MILLISECOND;
-    dog.stride = is_quick ? smaller(2 * dog.stride, LONGEST_STRIDE) : 1;
+    dog.stride = is_quick ? 2 * smaller(dog.stride, LONGEST_STRIDE / 2) : 1;
     int64_t lasted = dog.progress_at - dog.in_step_at;
     if (lasted < dog.lull / 2)
         return dog.stride;

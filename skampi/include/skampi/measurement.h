@@ -108,14 +108,19 @@ static inline void trial_progress(struct trial *t)
         trial_note_progress(t);
 }
 
+/* Moves to the regions of a slot below t->slots, such as an earlier value of t->slot. */
+static inline void trial_go_to_slot(struct trial *t, int64_t slot)
+{
+    t->send += (slot - t->slot) * t->stride;
+    t->recv += (slot - t->slot) * t->stride;
+    t->slot = slot;
+}
+
 /* Moves on to the next pair of regions, unless the buffer mode is "reuse". A batched measurement
  * calls it after each operation; for the others the engine does. */
 static inline void trial_next_buffers(struct trial *t)
 {
-    int64_t steps = t->slot + 1 < t->slots ? 1 : -t->slot;
-    t->slot += steps;
-    t->send += steps * t->stride;
-    t->recv += steps * t->stride;
+    trial_go_to_slot(t, t->slot + 1 < t->slots ? t->slot + 1 : 0);
 }
 
 /* Each of these ends the point on all ranks, once the hook has returned; the first call counts.
