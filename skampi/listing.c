@@ -18,7 +18,7 @@ static const char *group_of(const struct signature *signature)
 
 static bool is_helper(const struct signature *signature)
 {
-    return strncmp(group_of(signature), "helpers/", strlen("helpers/")) == 0;
+    return strncmp(group_of(signature), "functions/", strlen("functions/")) == 0;
 }
 
 /* Measurements first; then by file, and as they were registered. */
@@ -45,7 +45,7 @@ static const struct signature **select_sorted(const struct library *library, con
     return chosen;
 }
 
-/* "helpers/arrays.c" reads "Helpers: arrays". */
+/* "functions/arrays.c" reads "Functions: arrays". */
 static void print_heading_if_new(const struct signature *const *all, size_t index, const char *lead,
                                  const char *rest)
 {

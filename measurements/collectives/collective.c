@@ -1,5 +1,5 @@
 #include "collective.h"
-#include "../params.h"
+#include "../common/params.h"
 #include <stdio.h>
 #include <stdlib.h>
 

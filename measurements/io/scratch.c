@@ -1,5 +1,5 @@
 #include "scratch.h"
-#include "../helpers/random.h"
+#include "../common/random.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

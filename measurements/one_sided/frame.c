@@ -1,6 +1,6 @@
 #include "frame.h"
-#include "../narrowed_counts.h"
-#include "../params.h"
+#include "../common/narrowed_counts.h"
+#include "../common/params.h"
 
 /* Groups are made in `setup`, which alone has a `teardown` to match. */
 struct planned_frame {

@@ -1,5 +1,5 @@
 #include "lasting_window.h"
-#include "../narrowed_counts.h"
+#include "../common/narrowed_counts.h"
 #include <stdio.h>
 #include <string.h>
 

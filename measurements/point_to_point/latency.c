@@ -1,5 +1,5 @@
 /* Round trips that take no iteration count: the engine batches them. Only leaders report. */
-#include "../narrowed_counts.h"
+#include "../common/narrowed_counts.h"
 #include "pair.h"
 
 double time_round_trips(struct trial *t)

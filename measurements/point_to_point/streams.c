@@ -1,7 +1,7 @@
 /* A window of messages in flight, closed by a short acknowledgement. The time is that of one
  * message, so size over time is a bandwidth. As in OSU, a window's messages share one place in the
  * buffer unless the buffer mode says otherwise. */
-#include "../narrowed_counts.h"
+#include "../common/narrowed_counts.h"
 #include "pair.h"
 
 struct kind {

@@ -85,7 +85,7 @@ int arrays_register(struct library *library, struct error *error)
 {
     for (size_t i = 0; i < LENGTH_OF(functions); i++) {
         struct signature signature = functions[i];
-        signature.group = "helpers/arrays";
+        signature.group = "functions/arrays";
         while (signature.parameters[signature.parameter_count].name)
             signature.parameter_count++;
         if (library_add(library, &signature, error))

@@ -1,4 +1,4 @@
-#include "random.h"
+#include "../common/random.h"
 #include <skampi/settings.h>
 #include <stdlib.h>
 

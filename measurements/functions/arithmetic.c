@@ -1,4 +1,4 @@
-#include "random.h"
+#include "../common/random.h"
 #include <errno.h>
 #include <math.h>
 #include <skampi/function.h>

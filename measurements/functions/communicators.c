@@ -1,4 +1,4 @@
-#include "random.h"
+#include "../common/random.h"
 #include <skampi/settings.h>
 
 static int rank_in(MPI_Comm comm)
