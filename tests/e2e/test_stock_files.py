@@ -22,8 +22,8 @@ def normalised(sko):
 def test_conformance_cases_pass(build):
     cases = SHARED / "conformance" if SHARED.is_dir() else CASES
     yielding = "".join(f" -genv LD_PRELOAD {library}" for library in build.yielding())
-    done = run_bounded([cases / "run", build.program], timeout=300,
-                       env=build.environment({"MPIRUN": build.mpirun + yielding, "YIELD_EVERY": 100}))
+    env = build.environment({"MPIRUN": build.mpirun + yielding, "YIELD_EVERY": 100})
+    done = run_bounded([cases / "run", build.program], timeout=300, env=env)
     assert done.stdout.endswith(f"{len(list(cases.glob('*.ski')))} passed, 0 failed\n"), done.stdout
 
 
