@@ -6,7 +6,7 @@ import shlex
 import shutil
 
 import pytest
-from launching import BRIEF, block, run_bounded
+from launching import BARRIERS, BRIEF, block, run_bounded
 
 from sko.model import metrics
 from sko.reading import secrets
@@ -60,9 +60,8 @@ def test_ab_launches_the_engine_and_narrows_it_to_the_suspect_blocks(built_sko, 
 
 
 def test_a_library_that_delays_every_send_fails_the_gate(built_sko, skampi, tmp_path):
-    """The delay is 100 µs, and a busy machine cannot move the probes by that factor."""
-    program = block("measure comm(2) : Pingpong(8)")
-    for name, faults in (("base", ()), ("new", ["slow_send"])):
+    program = BARRIERS + block("measure comm(2) : Pingpong_Send_Recv(8, MPI_BYTE, 0, 1)")
+    for name, faults in (("base", ["counting_clock"]), ("new", ["counting_clock", "slow_send"])):
         skampi.command("-i", skampi.save(program), "-o", f"{name}.sko", faults=faults)
     done = built_sko("compare", "base.jsonl", "new.jsonl")
     assert done.returncode == 1 and done.stdout.startswith("REGRESSION: b 8 B. 1 of 1 point judged")

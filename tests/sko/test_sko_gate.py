@@ -247,3 +247,9 @@ def test_the_secrets_of_an_older_record_reach_no_output(sko, tmp_path):
     texts = [done.out + done.err for done in said] + [p.read_text() for p in tmp_path.glob("v.*")]
     assert not any("s3cr3t" in text for text in texts)
     assert all(word in (tmp_path / "v.page").read_text() for word in ("UCX_X_PASS=(set)", "rc,sm"))
+
+
+def test_an_older_record_that_counted_idle_ranks_still_matches(verdict, tmp_path):
+    now = point("b", 1.0, ranks=2, communicator_ranks=16, quantity="round_trip")
+    assert verdict(write_record(tmp_path / "a.jsonl", [point("b", 1.0, ranks=16)]),
+                   write_record(tmp_path / "b.jsonl", [now])).counts == {"no change": 1}

@@ -234,7 +234,7 @@ def test_sko_files_of_different_ranks_are_not_pooled(sko, tmp_path):
 
 def test_an_older_record_of_a_loaded_collective_names_the_ranks_that_took_part(exported, tmp_path):
     line = point("b", 1.0, function="Allreduce_under_load", ranks=16, args={"loaders": 8})
-    lines = [line, {**line, "ranks": 8, "quantity": "operation"}]
+    lines = [line, {**line, "ranks": 8, "communicator_ranks": 16, "quantity": "operation"}]
     assert [row["ranks"] for row in exported(write_record(tmp_path / "a.jsonl", lines))] == [8, 8]
 
 

@@ -24,7 +24,7 @@ WORSE, BETTER = 1, -1
 TAIL = 0.05  # of each bound that is shown; both within the margin mean "no change"
 # Gaps between the sides that need no rank test: one that is far wider than the scatter of the
 # launches, and one that is wider than the scatter of any time on a usable machine.
-_WIDE_GAP, _GROSS_GAP = math.log(1.25), math.log(3)
+_WIDE_GAP, _GROSS_GAP = math.log(1.25), math.log(2)
 
 
 @dataclass(frozen=True)
@@ -191,11 +191,12 @@ def unless_plain_to_see(change: Change, case: Case, level: float) -> Change:
     way = WORSE if median(sides[1]) > median(sides[0]) else BETTER
     if min(way * cost for cost in sides[1]) - max(way * cost for cost in sides[0]) < _WIDE_GAP:
         return change
-    gap = min(way * part for part in crosswise(case.base.values(), case.new.values())) - case.margin
+    parts = [way * part for part in crosswise(case.base.values(), case.new.values())]
+    gap = min(parts) - case.margin
     scatter = max(max(costs) - min(costs) for costs in sides)
     # About the chance that all other launches fall that close to the first of their side.
-    is_tight = gap > _WIDE_GAP and (scatter / gap)**(len(sides[0]) + len(sides[1]) - 2) <= level
-    if is_tight or (gap > _GROSS_GAP and case.metric.unit != "%"):
-        return case.overall(verdict_on(way), "in every launch, by " + wording.percent(
-            case.ratio(way * (gap + case.margin))) + " or more")
+    if gap > _WIDE_GAP and ((scatter / gap)**(len(sides[0]) + len(sides[1]) - 2) <= level
+                            or (median(parts) > _GROSS_GAP and case.metric.unit != "%")):
+        least = wording.percent(case.ratio(way * min(parts)))
+        return case.overall(verdict_on(way), f"in every launch, by {least} or more")
     return change

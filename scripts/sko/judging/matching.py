@@ -143,7 +143,7 @@ def _started_alike(ours: Measured, theirs: Measured) -> tuple[Measured, Measured
 def _difference(point: Point, other: Point) -> list[str]:
     def traits(of: Point) -> dict[str, object]:
         return {"function": of.function, "bytes": of.bytes, **dict(of.args),
-                "ranks": of.ranks or of.rank_columns, **dict(of.conditions)}
+                "ranks": of.members or of.rank_columns, **dict(of.conditions)}
 
     ours, theirs = traits(point), traits(other)
     return [f"{name}={theirs.get(name, 'no')}" for name in {**ours, **theirs}

@@ -69,7 +69,8 @@ class Point:
     reason: str = ""
     function: str = ""
     args: Named = ()
-    ranks: Optional[int] = None
+    ranks: Optional[int] = None  # those that take part
+    members: Optional[int] = None  # all those of its communicator
     conditions: Named = ()  # how it was to be measured: synchronisation, buffer mode, cache
     size_varies: bool = False  # a time limit may decide how much it moves
     refined: Optional[bool] = None  # chosen by `autorefine`, so another launch may lack it
@@ -134,7 +135,7 @@ class Launch:
     def add(self, point: Point) -> None:
         block, loop = point.block, _comparable(point.loop)
         identity = Identity(block.name, point.function, point.args,
-                            None if point.size_varies else point.bytes, point.ranks,
+                            None if point.size_varies else point.bytes, point.members,
                             point.conditions)
         point.ordinal = self._count((block, loop))
         twin = self._count((identity, block, loop))

@@ -113,6 +113,7 @@ def _point(block: Block, line: Line, with_samples: bool) -> Point:
         _named(tuple((get("args") or {}).items())), int(get("ranks") or 0) or None,
         size_varies=function in _TIME_LIMITED, leader=int(get("leader") or 0),
         hosts=tuple(map(plain, get("hosts") or ())), quantity=quantity_by_name(function))
+    point.members = int(get("communicator_ranks") or 0) or point.ranks
     if "quantity" in line:
         point.quantity = Quantity.__members__.get(line["quantity"].upper(), Quantity.OPERATION)
         point.refined = bool(get("refined"))
