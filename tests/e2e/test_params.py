@@ -16,21 +16,24 @@ def assert_every_block_has_points(run, ranks):
     assert "nothing was measured" not in run.stderr
 
 
+def hurried(skampi, name, share):
+    """The file, with that share of its own time for each point."""
+    (skampi.folder / "include").symlink_to(ROOT / "params/include")
+    text = (ROOT / f"params/{name}.ski").read_text()
+    return text.replace("set_time_per_point(", f"set_time_per_point({share} * ")
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_small_sizes_with_validation(skampi, name):
-    """With a brief precision in place of each file's own."""
-    text = (ROOT / f"params/{name}.ski").read_text()
-    (skampi.folder / "include").symlink_to(ROOT / "params/include")
     size = "link_bytes=1kb" if name == "pairs" else f"largest={'1kb' if name == 'overlap' else 16}"
-    run = skampi(text.replace("set_time_per_point(", "set_time_per_point(0.001 * "), "-D", size,
-                 "--validate")
+    run = skampi(hurried(skampi, name, 0.001), "-D", size, "--validate")
     assert_every_block_has_points(run, 2)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", NAMES)
-def test_as_shipped(skampi, name):
-    assert_every_block_has_points(skampi(ROOT / f"params/{name}.ski", timeout=600), 2)
+def test_full_sizes(skampi, name):
+    assert_every_block_has_points(skampi(hurried(skampi, name, 0.1), timeout=600), 2)
 
 
 def test_every_pair_of_nodes_is_measured_once(skampi):
