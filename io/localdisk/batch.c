@@ -5,7 +5,8 @@
 
 /* Parts up to this size are copied, so that they can share a request. Larger ones go in place. */
 enum { COPY_LIMIT = 32 << 10 };
-/* A request of the own folder passes through no buffer; this only bounds how long it locks. */
+/* A request to this rank's own folder needs no buffer; this only limits how long it holds a lock.
+ */
 enum { LOCAL_REQUEST_BYTES = 16 << 20 };
 
 struct batch_slot {
@@ -85,7 +86,7 @@ static int add_part(struct batch *batch, int node, uint64_t number, struct span 
     }
     struct call *call = &batch->calls[batch->count++];
     *call = localdisk_call(batch->place, node, batch->operation, batch->kind, number);
-    call->request.value = batch->kind == OBJECT_LOG; /* only stripes end early by right */
+    call->request.value = batch->kind == OBJECT_LOG; /* a stripe may end early, but no log */
     call->request.bytes = span.bytes;
     call->request.span_count = 1;
     batch->slots[i]->scattered = false;

@@ -1,7 +1,5 @@
 /* batch.h: gather the parts of a transfer into few requests, a bounded number at a time. */
-#ifndef LOCALDISK_BATCH_H
-#define LOCALDISK_BATCH_H
-
+#pragma once
 #include "catalog.h"
 
 enum { BATCH_CALLS = 16 };
@@ -24,5 +22,3 @@ int localdisk_batch_add(struct batch *batch, int node, uint64_t number, struct s
                         char *memory);
 int localdisk_batch_flush(struct batch *batch);
 void localdisk_batch_free(struct batch *batch);
-
-#endif

@@ -18,6 +18,7 @@ struct survey {
     int nodes;
     struct sighting *sightings;
     struct call *calls;
+    int call_count; /* of the latest ask_all */
     bool makes_successor;
 };
 
@@ -109,14 +110,13 @@ static int survey_end(struct survey *survey, int error)
     return error;
 }
 
-/* Leaves the calls in survey->calls, and their number in *count. */
-static int ask_all(struct survey *survey, enum operation operation, int *count)
+static int ask_all(struct survey *survey, enum operation operation)
 {
-    *count = 0;
+    survey->call_count = 0;
     for (int node = 0; node < survey->nodes; node++) {
         if (!reachable(survey->reach, node))
             continue;
-        struct call *call = &survey->calls[(*count)++];
+        struct call *call = &survey->calls[survey->call_count++];
         *call = localdisk_call(survey->place, node, operation, 0, 0);
         if (operation == OP_LOOK_UP) {
             survey->sightings[node].found = survey->sightings[node].found_next = false;
@@ -124,7 +124,7 @@ static int ask_all(struct survey *survey, enum operation operation, int *count)
             call->data = &survey->sightings[node];
         }
     }
-    return localdisk_run(survey->reach, survey->calls, *count);
+    return localdisk_run(survey->reach, survey->calls, survey->call_count);
 }
 
 /* A job that died while it replaced the file may have left some pieces as successors. */
@@ -145,7 +145,7 @@ static void count_successors(struct survey *survey)
 static int look_around(struct survey *survey)
 {
     const struct sighting *first = NULL;
-    int count, error = ask_all(survey, OP_LOOK_UP, &count);
+    int error = ask_all(survey, OP_LOOK_UP);
     count_successors(survey);
     for (int node = 0; !error && node < survey->nodes; node++) {
         const struct sighting *sighting = &survey->sightings[node];
@@ -270,17 +270,17 @@ static int make_pieces(struct survey *survey)
 /* Finishes a replacement that has begun, and removes the pieces of one that has not. */
 static int tidy(struct survey *survey)
 {
-    int count, error = look_around(survey);
+    int error = look_around(survey);
     if (error == MPI_ERR_NO_SUCH_FILE)
         survey->place->manifest.file_id = 0;
-    return error && error != MPI_ERR_NO_SUCH_FILE ? error : ask_all(survey, OP_SETTLE, &count);
+    return error && error != MPI_ERR_NO_SUCH_FILE ? error : ask_all(survey, OP_SETTLE);
 }
 
 static int create(struct survey *survey, const struct manifest *shape, const int *ranks_on_node)
 {
     struct place *place = survey->place;
     struct manifest *manifest = &place->manifest;
-    int home = survey->reach->disks->node, count;
+    int home = survey->reach->disks->node;
     place->piece_count = 0;
     for (int i = 0; i < survey->nodes; i++) {
         int node = (home + i) % survey->nodes;
@@ -297,16 +297,16 @@ static int create(struct survey *survey, const struct manifest *shape, const int
     if (fault.error_class && survey->makes_successor)
         tidy(survey);
     else if (fault.error_class)
-        ask_all(survey, OP_REMOVE_PIECE, &count);
+        ask_all(survey, OP_REMOVE_PIECE);
     return localdisk_fault_raise(&fault);
 }
 
-static bool holds_piece(const struct place *place, int node)
+const struct piece *localdisk_piece_on(const struct place *place, int node)
 {
     for (int i = 0; i < place->piece_count; i++)
         if (place->pieces[i].node == node)
-            return true;
-    return false;
+            return &place->pieces[i];
+    return NULL;
 }
 
 /* Gives each writing node a piece of a log. If two openers race, both list the piece that won. */
@@ -315,7 +315,7 @@ static int join(struct survey *survey, const int *ranks_on_node)
     struct place *place = survey->place;
     int error = 0;
     for (int node = 0; !error && node < survey->nodes; node++) {
-        if (!ranks_on_node[node] || holds_piece(place, node))
+        if (!ranks_on_node[node] || localdisk_piece_on(place, node))
             continue;
         struct call call = make_piece_call(survey, node, localdisk_random_id());
         error = localdisk_run(survey->reach, &call, 1);
@@ -370,9 +370,9 @@ int localdisk_catalog_settle(const struct reach *reach, const struct place *plac
     struct place copy = *place;
     struct survey survey;
     copy.pieces = NULL;
-    int count, error = survey_begin(&survey, reach, &copy);
+    int error = survey_begin(&survey, reach, &copy);
     if (!error)
-        error = keep ? ask_all(&survey, OP_SETTLE, &count) : tidy(&survey);
+        error = keep ? ask_all(&survey, OP_SETTLE) : tidy(&survey);
     free(copy.pieces);
     return survey_end(&survey, error);
 }
@@ -406,8 +406,8 @@ static int remove_pieces(struct survey *survey)
     localdisk_fault_save(&found, find(survey));
     if (found.error_class == MPI_ERR_UNSUPPORTED_OPERATION)
         return found.error_class;
-    int count, error = ask_all(survey, OP_REMOVE_PIECE, &count);
-    for (int i = 0; !error && i < count; i++)
+    int error = ask_all(survey, OP_REMOVE_PIECE);
+    for (int i = 0; !error && i < survey->call_count; i++)
         if (survey->calls[i].reply.value)
             return 0;
     return error ? error : localdisk_fault_raise(&found);

@@ -1,8 +1,6 @@
 /* catalog.h: find, create and remove files. One rank does this for all, by asking every folder
  * what it holds: the manifests say where a file is, whoever opens it. */
-#ifndef LOCALDISK_CATALOG_H
-#define LOCALDISK_CATALOG_H
-
+#pragma once
 #include "network.h"
 
 struct piece {
@@ -34,6 +32,9 @@ int localdisk_catalog_settle(const struct reach *reach, const struct place *plac
 
 int localdisk_catalog_remove(const struct reach *reach, const char *name);
 
+/* NULL if the file has none there. */
+const struct piece *localdisk_piece_on(const struct place *place, int node);
+
 int localdisk_name_place(const char *filename, struct place *place);
 
 /* A call about one object of the file. */
@@ -46,5 +47,3 @@ int localdisk_home_read(const struct reach *reach, const struct place *place, en
                         struct span span, void *data);
 int localdisk_home_append(const struct reach *reach, const struct place *place,
                           enum object_kind kind, void *data, int64_t bytes);
-
-#endif

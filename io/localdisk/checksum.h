@@ -1,7 +1,5 @@
 /* checksum.h: Fletcher sums, cheap enough to take of every block that passes. */
-#ifndef LOCALDISK_CHECKSUM_H
-#define LOCALDISK_CHECKSUM_H
-
+#pragma once
 #include <stdint.h>
 
 enum { BLOCK_BYTES = 4096 };
@@ -11,5 +9,3 @@ enum { BLOCK_BYTES = 4096 };
 uint64_t localdisk_checksum(const void *block);
 uint64_t localdisk_hash_text(const char *text);
 uint64_t localdisk_random_id(void);
-
-#endif

@@ -1,8 +1,6 @@
 /* extents.h: which log holds each byte of a window of the file. To keep memory bounded, the
  * window shrinks from its end whenever it holds too many extents. */
-#ifndef LOCALDISK_EXTENTS_H
-#define LOCALDISK_EXTENTS_H
-
+#pragma once
 #include "folder.h"
 
 /* Also the stored record of the index. */
@@ -26,5 +24,3 @@ int localdisk_extents_insert(struct extents *map, struct extent extent);
 void localdisk_extents_truncate(struct extents *map, int64_t length);
 /* The lowest extent that overlaps range, or NULL. */
 const struct extent *localdisk_extents_first(const struct extents *map, struct span range);
-
-#endif

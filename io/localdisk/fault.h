@@ -1,8 +1,6 @@
 /* fault.h: the calling thread's latest error. Functions of the core return 0 or an MPI error
- * class, and leave the words here, from where they can travel to other ranks. */
-#ifndef LOCALDISK_FAULT_H
-#define LOCALDISK_FAULT_H
-
+ * class, and leave their message here, from where it can be sent to other ranks. */
+#pragma once
 #include <mpi.h>
 #include <stdint.h>
 
@@ -30,5 +28,3 @@ static inline int64_t larger(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
-
-#endif

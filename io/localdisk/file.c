@@ -45,7 +45,7 @@ int localdisk_file_refresh(struct localdisk_file *file)
     return error;
 }
 
-/* Ranks that cannot ask later, on their own, must learn the length now. */
+/* Without threads a rank cannot ask for the length later, so all ranks learn it now. */
 int localdisk_file_settle(struct localdisk_file *file, int error)
 {
     if (file->independent)
@@ -73,7 +73,7 @@ int localdisk_get_size(struct localdisk_file *file, MPI_Offset *size)
     return localdisk_report(file->filename, error);
 }
 
-/* Makes a request of each piece that this rank looks after, and adds up the answers. */
+/* Sends a request to each piece whose steward this rank is, and adds up the answers. */
 static int ask_own_pieces(struct localdisk_file *file, enum operation operation, int64_t value,
                           int64_t *sum)
 {

@@ -1,7 +1,5 @@
 /* file.h: an open file, and the table that a layout fills in. */
-#ifndef LOCALDISK_FILE_H
-#define LOCALDISK_FILE_H
-
+#pragma once
 #include "batch.h"
 #include "typemap.h"
 
@@ -64,7 +62,7 @@ extern const struct layout localdisk_striped, localdisk_log;
 int localdisk_open_with_mode(struct localdisk *disks, MPI_Comm comm, const char *filename,
                              int amode, mode_t mode, MPI_Info info, struct localdisk_file **out);
 
-/* The last step of every public call: puts the file's name before the words of an error. */
+/* The last step of every public call: puts the file's name before an error's message. */
 int localdisk_report(const char *filename, int error);
 
 /* Collective: localdisk_agree, among the file's ranks. */
@@ -94,5 +92,3 @@ int localdisk_shared_advance_ordered(struct localdisk_file *file, int64_t etypes
 /* Collective. The caller makes sure that no other use of the pointer is under way. */
 int localdisk_shared_set(struct localdisk_file *file, int64_t position);
 void localdisk_shared_release(struct localdisk_file *file);
-
-#endif

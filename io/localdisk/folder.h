@@ -1,9 +1,7 @@
 /* folder.h: the requests that can be made of a node's folder, and their execution there.
  * A folder keeps no state between requests but its files, so it makes no difference which
  * process or thread of the node executes one. */
-#ifndef LOCALDISK_FOLDER_H
-#define LOCALDISK_FOLDER_H
-
+#pragma once
 #include "fault.h"
 #include "manifest.h"
 
@@ -87,5 +85,3 @@ uint64_t localdisk_folder_find(struct folder *folder);
 /* A failure in the reply names this node. */
 void localdisk_folder_execute(const struct folder *folder, const struct request *request,
                               const struct span *spans, void *data, struct reply *reply);
-
-#endif

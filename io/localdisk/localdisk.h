@@ -4,9 +4,7 @@
  * Each localdisk_X below takes the arguments of MPI_File_X, has its meaning, and is collective
  * where that is. All return MPI_SUCCESS or an MPI error class. None prints or calls an error
  * handler. A collective call that fails does so on every rank, with the same message. */
-#ifndef LOCALDISK_H
-#define LOCALDISK_H
-
+#pragma once
 #include <mpi.h>
 #include <stdbool.h>
 
@@ -75,5 +73,3 @@ int localdisk_read(struct localdisk_file *file, int access, MPI_Offset offset, v
                    MPI_Count count, MPI_Datatype type, MPI_Status *status);
 int localdisk_write(struct localdisk_file *file, int access, MPI_Offset offset, const void *buffer,
                     MPI_Count count, MPI_Datatype type, MPI_Status *status);
-
-#endif

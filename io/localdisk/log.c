@@ -81,9 +81,7 @@ static int create_log(struct localdisk_file *file)
 {
     struct log *log = file->log;
     int node = file->disks->node;
-    for (int i = 0; i < file->place.piece_count; i++)
-        if (file->place.pieces[i].node == node)
-            log->piece_id = file->place.pieces[i].id;
+    log->piece_id = localdisk_piece_on(&file->place, node)->id; /* every writer's node has one */
     log->id = localdisk_random_id();
     log->end = 0;
     struct call call = localdisk_call(&file->place, node, OP_CREATE, OBJECT_LOG, log->id);

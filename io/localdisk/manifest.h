@@ -1,7 +1,5 @@
 /* manifest.h: the text file that says which piece of which file a folder holds. */
-#ifndef LOCALDISK_MANIFEST_H
-#define LOCALDISK_MANIFEST_H
-
+#pragma once
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -35,5 +33,3 @@ static inline mode_t mode_after_copy(mode_t old, mode_t source)
 {
     return old & (0700 | (source & 0040 ? 0070 : 0) | (source & 0004 ? 0007 : 0));
 }
-
-#endif

@@ -100,7 +100,7 @@ static bool serve_one(struct localdisk *disks)
     return arrived;
 }
 
-/* MPI has no wait that leaves the core alone, so this polls, the less the longer nothing came. */
+/* MPI has no wait that leaves the core idle, so this polls; more rarely if no requests come. */
 static void *serve(void *argument)
 {
     struct localdisk *disks = argument;
@@ -172,7 +172,7 @@ int localdisk_run(const struct reach *reach, struct call *calls, int count)
                                      &call->reply);
     for (int i = 0; remote && i < count; i++)
         wait_serving(disks, calls[i].messages, MESSAGES);
-    /* Returns the favour before it leaves, or a rank that is ahead would starve the others. */
+    /* It answers as many requests as it made, or a rank that is ahead would starve the others. */
     for (int served = 0; served < remote && serve_one(disks);)
         served++;
     disks->waiters -= remote;
@@ -314,7 +314,7 @@ int localdisk_attach(MPI_Comm comm, struct localdisk **out)
     }
     disks->threaded = all[1];
     PMPI_Comm_dup(comm, &disks->comm);
-    PMPI_Comm_set_errhandler(disks->comm, MPI_ERRORS_ARE_FATAL); /* nobody could be told */
+    PMPI_Comm_set_errhandler(disks->comm, MPI_ERRORS_ARE_FATAL); /* no caller could handle them */
     uint64_t key = localdisk_folder_find(&disks->folder);
     PMPI_Allgather(&key, 1, MPI_UINT64_T, keys, 1, MPI_UINT64_T, disks->comm);
     PMPI_Bcast(&disks->job_id, 1, MPI_UINT64_T, 0, disks->comm);

@@ -2,9 +2,7 @@
  * A "node" is a folder with the ranks that share it. Its lowest rank answers requests from a
  * thread. Besides, every rank that waits for anything here answers requests meanwhile; that is
  * faster than waking the thread, and lets collective calls work without one. */
-#ifndef LOCALDISK_NETWORK_H
-#define LOCALDISK_NETWORK_H
-
+#pragma once
 #include "folder.h"
 #include "localdisk.h"
 
@@ -63,5 +61,3 @@ void localdisk_wait(struct localdisk *disks, MPI_Request *request);
 int localdisk_agree(struct localdisk *disks, MPI_Comm comm, int error);
 int64_t localdisk_reduce(struct localdisk *disks, MPI_Comm comm, int64_t value, MPI_Op op);
 void localdisk_broadcast(struct localdisk *disks, MPI_Comm comm, void *data, int bytes, int root);
-
-#endif

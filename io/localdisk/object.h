@@ -1,9 +1,7 @@
 /* object.h: a run of bytes on a local disk that notices damage. NAME.data holds the plain bytes;
  * NAME.sums holds their length and a checksum for each block. An open object is locked against
  * other threads and processes, so it is kept open for one request only. */
-#ifndef LOCALDISK_OBJECT_H
-#define LOCALDISK_OBJECT_H
-
+#pragma once
 #include "checksum.h"
 
 #include <stdbool.h>
@@ -34,5 +32,3 @@ int localdisk_object_flush(struct object *object);
 int localdisk_object_resize(struct object *object, int64_t length);
 /* Reserves space for the first length bytes; never shrinks. */
 int localdisk_object_allocate(struct object *object, int64_t length);
-
-#endif

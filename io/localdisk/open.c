@@ -112,7 +112,7 @@ static int open_on_root(struct localdisk_file *file, MPI_Info info, const int *r
             localdisk_catalog_open(&file->reach, file->amode, &shape, ranks_on_node, &file->place);
     if (!error)
         error = use_layout(file);
-    /* Finds missing and cut stripes now. A log's index is replayed only by those who read. */
+    /* Finds missing and truncated stripes now. A log's index is replayed only by those who read. */
     if (!error && file->layout == &localdisk_striped)
         error = localdisk_file_refresh(file);
     return error;

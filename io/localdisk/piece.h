@@ -1,7 +1,5 @@
 /* piece.h: work on all that one folder holds of one file, which is one directory. */
-#ifndef LOCALDISK_PIECE_H
-#define LOCALDISK_PIECE_H
-
+#pragma once
 #include "folder.h"
 
 #include <limits.h>
@@ -20,5 +18,3 @@ int localdisk_drop_entry(int directory, const char *entry, int64_t *cached_bytes
 int localdisk_piece_settle(const char *directory, uint64_t file_id);
 /* Leaves files that are not ours. Returns 1 if it removed any, 0 if not, or -1 with errno set. */
 int localdisk_piece_remove(const char *directory);
-
-#endif

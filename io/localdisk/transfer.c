@@ -18,7 +18,7 @@ struct transfer {
     int64_t moved;
 };
 
-/* Cuts a range to the file's length, asking again, once a call, before it believes in the end. */
+/* Cuts a range to the file's length. The first range that passes the known end updates that. */
 static int clip(struct localdisk_file *file, struct span *range, bool *asked)
 {
     int error = 0;
@@ -138,7 +138,7 @@ static int measure(const struct localdisk_file *file, struct transfer *transfer,
     if (count < 0 || (size && count > MAX_FILE_BYTES / size))
         return FAIL(MPI_ERR_COUNT, "the count is negative or too large");
     if (count * size % file->view.etype_size)
-        return FAIL(MPI_ERR_TYPE, "the data is no whole number of the view's etypes");
+        return FAIL(MPI_ERR_TYPE, "the data is not a whole number of the view's etypes");
     if (count && size && !transfer->buffer && transfer->memory->first == 0)
         return FAIL(MPI_ERR_BUFFER, "the buffer is NULL");
     if (count && size && file->view.map->size == 0 && transfer->writing)

@@ -1,8 +1,6 @@
 /* typemap.h: where the bytes of an MPI datatype lie. It is a tree like the calls that made the
  * type, not a list of blocks, so a vector of a billion elements takes no more memory than one. */
-#ifndef LOCALDISK_TYPEMAP_H
-#define LOCALDISK_TYPEMAP_H
-
+#pragma once
 #include "folder.h"
 
 struct typemap_part;
@@ -27,5 +25,3 @@ void localdisk_typemap_free(struct typemap *map); /* takes NULL */
 struct span localdisk_typemap_locate(const struct typemap *map, int64_t position);
 
 bool localdisk_type_is_predefined(MPI_Datatype type);
-
-#endif

@@ -106,7 +106,8 @@ static int end_position(struct localdisk_file *file, int64_t *position)
     return error;
 }
 
-/* One rank alone needs no help, and ranks that can move it only together each keep a copy. */
+/* Otherwise there is one rank, or the ranks move the shared pointer only together; each then keeps
+ * its own copy. */
 static bool home_keeps_pointer(const struct localdisk_file *file)
 {
     return file->independent && file->size > 1;

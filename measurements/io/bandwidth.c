@@ -88,7 +88,7 @@ static void check_backend(struct trial *t, const struct stream *s)
     const struct backend *backend = io_find_backend(a->backend);
     if (!backend) {
         trial_reject(t, "there is no I/O back end \"%s\"", a->backend);
-        trial_hint(t, "skampi --list ends with those that there are");
+        trial_hint(t, "skampi --list shows the back ends at its end");
     } else if (backend->direct && a->transfer % DIRECT_SECTOR) {
         trial_reject(t, "for \"%s\", transfer must be a multiple of %d, not %" PRId64, a->backend,
                      DIRECT_SECTOR, a->transfer);
@@ -117,7 +117,7 @@ static void plan(struct trial *t)
                      "), and neither may be 0",
                      a->bytes, a->transfer);
     else if (t->bytes == size_times(INT64_MAX, 2))
-        trial_reject(t, "bytes leads beyond the size of any file");
+        trial_reject(t, "bytes would make the file larger than any file can be");
     else
         s->transfers = s->places = a->bytes / a->transfer;
     check_backend(t, s);

@@ -3,18 +3,12 @@
 
 enum { FILL_CHUNK_BYTES = 1 << 20 };
 
-struct kind {
-    struct variant id;
-    const struct pattern *pattern;
-    bool writing;
-};
-
 static const struct pattern *pattern_of(const struct trial *t)
 {
-    return ((const struct kind *)t->variant)->pattern;
+    return t->variant;
 }
 
-static void plan(struct trial *t)
+static void plan(struct trial *t, bool writing)
 {
     const struct item_args *a = t->args;
     const struct pattern *pattern = pattern_of(t);
@@ -31,7 +25,7 @@ static void plan(struct trial *t)
     w->blocklen = a->blocklen;
     w->stride = a->stride;
     w->rounds = w->blocks = in_blocks ? divide_up(a->memsize, a->blocklen) : 1;
-    w->writing = ((const struct kind *)t->variant)->writing;
+    w->writing = writing;
     w->access = a->daccess;
     pattern->arrange(t, s);
     if (w->memsize < 1 || w->blocklen < 1)
@@ -43,6 +37,16 @@ static void plan(struct trial *t)
     t->bytes = size_times(w->items.size, w->memsize);
     w->items.job.synced = w->writing && io_settings.file_sync;
     w->items.job.cold = !w->writing && io_settings.cache == CACHE_COLD;
+}
+
+static void plan_write(struct trial *t)
+{
+    plan(t, true);
+}
+
+static void plan_read(struct trial *t)
+{
+    plan(t, false);
 }
 
 static void place_in_rounds(struct trial *t, struct walk *w)
@@ -171,7 +175,8 @@ static double time_reads(struct trial *t, struct walk *w)
     return seconds;
 }
 
-/* Through a handle of its own: a sequential one may not, and each view reaches its own end. */
+/* This needs another handle: a sequential one cannot preallocate, and each rank's view may end at
+ * another place. */
 static void reserve_beforehand(struct trial *t, struct transfers *s)
 {
     struct items *items = &s->walk.items;
@@ -235,54 +240,21 @@ static double run(struct trial *t)
     return s->walk.writing ? time_writes(t, s) : time_reads(t, &s->walk);
 }
 
-static const struct kind kinds[] = {
-    { { "MPI_IO_write_once", "Each rank writes one block." }, &pattern_once, true },
-    { { "MPI_IO_read_once", "Each rank reads one block." }, &pattern_once, false },
-    { { "MPI_IO_write_segmented", "Each rank writes its own segment of one file, in blocks." },
-      &pattern_segmented,
-      true },
-    { { "MPI_IO_read_segmented", "Each rank reads its own segment of one file, in blocks." },
-      &pattern_segmented,
-      false },
-    { { "MPI_IO_write_strided", "The ranks write interleaved blocks of one file." },
-      &pattern_strided,
-      true },
-    { { "MPI_IO_read_strided", "The ranks read interleaved blocks of one file." },
-      &pattern_strided,
-      false },
-    { { "MPI_IO_write_random", "The ranks write interleaved blocks, each of its own size." },
-      &pattern_random,
-      true },
-    { { "MPI_IO_read_random", "The ranks read interleaved blocks, each of its own size." },
-      &pattern_random,
-      false },
-    { { "MPI_IO_write_noncontiguous", "The ranks write one file, each through its own filetype." },
-      &pattern_noncontiguous,
-      true },
-    { { "MPI_IO_read_noncontiguous", "The ranks read one file, each through its own filetype." },
-      &pattern_noncontiguous,
-      false },
-    { { "MPI_IO_write_separate", "Each rank writes blocks to a file of its own." },
-      &pattern_separate,
-      true },
-    { { "MPI_IO_read_separate", "Each rank reads blocks from a file of its own." },
-      &pattern_separate,
-      false },
-    { { "MPI_IO_write_sequential", "The ranks write a sequential file, by the shared pointer." },
-      &pattern_sequential,
-      true },
-    { { "MPI_IO_read_sequential", "The ranks read a sequential file, by the shared pointer." },
-      &pattern_sequential,
-      false },
-};
+static void add(const struct pattern *pattern, struct variant id, void (*planner)(struct trial *))
+{
+    skampi_add_measurement(SKAMPI_ORIGIN(struct measurement),
+                           &(struct measurement){ id.name, id.doc, pattern->params, run,
+                                                  .example = pattern->example, .variant = pattern,
+                                                  .plan = planner, .setup = setup,
+                                                  .teardown = teardown, IO_FRAME });
+}
 
 /* As FAMILY does, but the parameters differ from row to row. */
 ON_LOAD(block_transfers)
 {
-    for (const struct kind *kind = kinds; kind < kinds + LENGTH_OF(kinds); kind++)
-        skampi_add_measurement(
-            SKAMPI_ORIGIN(struct measurement),
-            &(struct measurement){ kind->id.name, kind->id.doc, kind->pattern->params, run,
-                                   .example = kind->pattern->example, .variant = kind, .plan = plan,
-                                   .setup = setup, .teardown = teardown, IO_FRAME });
+    for (const struct pattern *pattern = io_patterns; pattern < io_patterns + PATTERN_COUNT;
+         pattern++) {
+        add(pattern, pattern->writer, plan_write);
+        add(pattern, pattern->reader, plan_read);
+    }
 }

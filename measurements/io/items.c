@@ -90,11 +90,12 @@ bool items_begin(struct items *items, int codes, int64_t reach)
         return false;
     items->idle = codes && !io_code_is_in(a->daccess, codes);
     if (items->idle) {
-        trial_note(t, "not_measured", "0x%x is no access code of this function", a->daccess);
+        trial_note(t, "not_measured", "this function does not take the access code 0x%x",
+                   a->daccess);
         return false;
     }
     if (size_times(reach, items->size) == size_times(INT64_MAX, 2))
-        trial_reject(t, "these counts lead beyond the size of any file");
+        trial_reject(t, "these counts would make the file larger than any file can be");
     else if (items->size > INT_MAX)
         trial_skip(t, "one memtype holds more than 2^31-1 bytes; use more and smaller items");
     else if (t->validating && !can_be_validated(items))

@@ -100,63 +100,67 @@ static const struct param random_params[] = { ITEM_PARAM(memsizes, PARAM_INTS, "
                                                          "each rank's items in one call"),
                                               THREE_TYPES, DACCESS, PARAM_END };
 
-const struct pattern pattern_once = {
-    .params = once_params,
-    .example = "4096, " BYTE_TYPES ", 0, 0x111",
-    .arrange = arrange_once,
-    .walk_shared = walk_in_any_order,
-};
-
-const struct pattern pattern_segmented = {
-    .params = stride_params,
-    .example = "4096, 1024, 8192, " BYTE_TYPES ", 0x112",
-    .arrange = arrange_segmented,
-    .walk_shared = walk_segments,
-    .in_blocks = true,
-    .fills_gaps = true,
-};
-
-const struct pattern pattern_strided = {
-    .params = stride_params,
-    .example = "4096, 1024, 2048, " BYTE_TYPES ", 0x211",
-    .arrange = arrange_strided,
-    .walk_shared = walk_strides,
-    .in_blocks = true,
-};
-
-const struct pattern pattern_random = {
-    .params = random_params,
-    .example = "int_array_allgather(MPI_COMM_WORLD, 4096), "
-               "int_array_allgather(MPI_COMM_WORLD, 1024), " BYTE_TYPES ", 0x111",
-    .arrange = arrange_random,
-    .walk_shared = walk_rounds,
-    .in_rounds = true,
-};
-
-const struct pattern pattern_noncontiguous = {
-    .params = block_params,
-    .example = "4096, 1024, MPI_BYTE, MPI_BYTE, mpi_type_create_subarray({1024 * get_np()}, "
-               "{1024}, {1024 * get_comm_rank(MPI_COMM_WORLD)}, MPI_BYTE), 0x212",
-    .arrange = arrange_noncontiguous,
-    .walk_shared = walk_own_views,
-    .in_blocks = true,
-    .own_views = true,
-};
-
-const struct pattern pattern_separate = {
-    .params = stride_params,
-    .example = "4096, 1024, 2048, " BYTE_TYPES ", 0x121",
-    .arrange = arrange_separate,
-    .walk_shared = walk_in_any_order,
-    .in_blocks = true,
-};
-
-const struct pattern pattern_sequential = {
-    .params = block_params,
-    .example = "4096, 1024, " BYTE_TYPES ", 0x214",
-    .arrange = arrange_sequential,
-    .walk_shared = walk_in_any_order,
-    .in_blocks = true,
-    .in_rounds = true,
-    .sequential = true,
+const struct pattern io_patterns[PATTERN_COUNT] = {
+    { .writer = { "MPI_IO_write_once", "Each rank writes one block." },
+      .reader = { "MPI_IO_read_once", "Each rank reads one block." },
+      .params = once_params,
+      .example = "4096, " BYTE_TYPES ", 0, 0x111",
+      .arrange = arrange_once,
+      .walk_shared = walk_in_any_order },
+    { .writer = { "MPI_IO_write_segmented",
+                  "Each rank writes its own segment of one file, in blocks." },
+      .reader = { "MPI_IO_read_segmented",
+                  "Each rank reads its own segment of one file, in blocks." },
+      .params = stride_params,
+      .example = "4096, 1024, 8192, " BYTE_TYPES ", 0x112",
+      .arrange = arrange_segmented,
+      .walk_shared = walk_segments,
+      .in_blocks = true,
+      .fills_gaps = true },
+    { .writer = { "MPI_IO_write_strided", "The ranks write interleaved blocks of one file." },
+      .reader = { "MPI_IO_read_strided", "The ranks read interleaved blocks of one file." },
+      .params = stride_params,
+      .example = "4096, 1024, 2048, " BYTE_TYPES ", 0x211",
+      .arrange = arrange_strided,
+      .walk_shared = walk_strides,
+      .in_blocks = true },
+    { .writer = { "MPI_IO_write_random",
+                  "The ranks write interleaved blocks, each of its own size." },
+      .reader = { "MPI_IO_read_random",
+                  "The ranks read interleaved blocks, each of its own size." },
+      .params = random_params,
+      .example = "int_array_allgather(MPI_COMM_WORLD, 4096), "
+                 "int_array_allgather(MPI_COMM_WORLD, 1024), " BYTE_TYPES ", 0x111",
+      .arrange = arrange_random,
+      .walk_shared = walk_rounds,
+      .in_rounds = true },
+    { .writer = { "MPI_IO_write_noncontiguous",
+                  "The ranks write one file, each through its own filetype." },
+      .reader = { "MPI_IO_read_noncontiguous",
+                  "The ranks read one file, each through its own filetype." },
+      .params = block_params,
+      .example = "4096, 1024, MPI_BYTE, MPI_BYTE, mpi_type_create_subarray({1024 * get_np()}, "
+                 "{1024}, {1024 * get_comm_rank(MPI_COMM_WORLD)}, MPI_BYTE), 0x212",
+      .arrange = arrange_noncontiguous,
+      .walk_shared = walk_own_views,
+      .in_blocks = true,
+      .own_views = true },
+    { .writer = { "MPI_IO_write_separate", "Each rank writes blocks to a file of its own." },
+      .reader = { "MPI_IO_read_separate", "Each rank reads blocks from a file of its own." },
+      .params = stride_params,
+      .example = "4096, 1024, 2048, " BYTE_TYPES ", 0x121",
+      .arrange = arrange_separate,
+      .walk_shared = walk_in_any_order,
+      .in_blocks = true },
+    { .writer = { "MPI_IO_write_sequential",
+                  "The ranks write a sequential file, by the shared pointer." },
+      .reader = { "MPI_IO_read_sequential",
+                  "The ranks read a sequential file, by the shared pointer." },
+      .params = block_params,
+      .example = "4096, 1024, " BYTE_TYPES ", 0x214",
+      .arrange = arrange_sequential,
+      .walk_shared = walk_in_any_order,
+      .in_blocks = true,
+      .in_rounds = true,
+      .sequential = true },
 };

@@ -9,6 +9,7 @@ struct transfers {
 };
 
 struct pattern {
+    struct variant writer, reader;
     const struct param *params;
     const char *example;
     void (*arrange)(struct trial *t, struct transfers *s); /* local; part of `plan` */
@@ -20,5 +21,5 @@ struct pattern {
     bool fills_gaps; /* a file to be read has data between the segments */
 };
 
-extern const struct pattern pattern_once, pattern_segmented, pattern_strided, pattern_random,
-    pattern_noncontiguous, pattern_separate, pattern_sequential;
+enum { PATTERN_COUNT = 7 };
+extern const struct pattern io_patterns[PATTERN_COUNT];

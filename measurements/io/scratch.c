@@ -196,7 +196,7 @@ static void remove_own_part(struct io_job *job)
         return;
     if (job->backend->discard)
         job->backend->discard(&job->site, job->path);
-    else if (is_owner(job) && !*job->folder) /* there is no telling whether it exists */
+    else if (is_owner(job) && !*job->folder) /* we cannot see whether it exists */
         job->backend->remove(&job->site, job->path);
     else if (is_owner(job) && is_in_folder(job))
         io_delete(job);

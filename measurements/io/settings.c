@@ -63,7 +63,10 @@ FUNCTION(set_io_datarep,
     if (*name)
         io_settings.datarep = *name;
     else
-        call_reject(call, "\"%s\" is no data representation", call->args[0].string);
+        call_reject(call,
+                    "the data representation must be \"native\", \"internal\" or \"external32\", "
+                    "not \"%s\"",
+                    call->args[0].string);
 }
 
 FUNCTION(get_io_datarep, .doc = "That representation.", .returns = PARAM_STRING)
@@ -116,7 +119,8 @@ FUNCTION(set_io_cache,
     else if (strcmp(call->args[0].string, "warm") == 0)
         io_settings.cache = CACHE_WARM;
     else
-        call_reject(call, "\"%s\" is no state of the cache", call->args[0].string);
+        call_reject(call, "the cache must be \"cold\" or \"warm\", not \"%s\"",
+                    call->args[0].string);
 }
 
 FUNCTION(set_io_time_limit,

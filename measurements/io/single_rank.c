@@ -105,7 +105,7 @@ static void setup(struct trial *t)
     const struct single_args *a = t->args;
     struct single *s = t->state;
     if (a->api && strcmp(a->api, "posix") != 0 && strcmp(a->api, "mpi") != 0)
-        io_warn(&s->job, "an api other than \"posix\" and \"mpi\" is taken for \"mpi\"");
+        io_warn(&s->job, "the api is neither \"posix\" nor \"mpi\", so \"mpi\" is used");
     if (!io_all_give(t, "create", &(int64_t){ a->create != 0 }, 1) ||
         !io_begin(&s->job, t->comm, s->backend) || t->rank > 0)
         return;

@@ -45,7 +45,7 @@ void walk_alone(struct walk *walk)
     }
 }
 
-/* Only a rank that has the file to itself seeks here. */
+/* It seeks only where each rank has a file of its own. */
 void walk_in_any_order(struct walk *walk)
 {
     for (int64_t i = 0; i < walk->rounds; i++) {

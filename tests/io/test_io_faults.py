@@ -77,7 +77,7 @@ def measure(call):
 
 @pytest.mark.parametrize("statement, code, phrase", [
     ('set_io_working_dir("nowhere")', 13, 'cannot use the directory "nowhere"'),
-    ('set_io_datarep("xdr")', 13, '"xdr" is no data representation'),
+    ('set_io_datarep("xdr")', 13, '"external32", not "xdr"'),
     (measure(f"MPI_IO_read_strided(8, 4, 3, {BYTES}, 0x111)"), 13, "stride must be at least 4"),
     (measure(f"MPI_IO_write_segmented(8, 0, 8, {BYTES}, 0x111)"), 13, "blocklen must be at least"),
     (measure(f"MPI_IO_write_random({{8}}, {{8}}, {BYTES}, 0x111)"), 13, "each of the 2 ranks"),

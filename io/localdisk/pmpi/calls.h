@@ -1,9 +1,7 @@
 /* calls.h: a call that moves data, and the detour that some calls on ordinary files take.
  * The asynchronous I/O of Open MPI's OMPIO crashes when a second thread makes progress, as ours
  * does. So while such threads run, nonblocking and split calls are made as blocking ones. */
-#ifndef LOCALDISK_CALLS_H
-#define LOCALDISK_CALLS_H
-
+#pragma once
 #include "handles.h"
 
 #ifdef OPEN_MPI
@@ -33,5 +31,3 @@ int localdisk_detour_end(MPI_File fh, MPI_Status *status);
 /* Copies the count. to may be MPI_STATUS_IGNORE. */
 void localdisk_copy_status(const MPI_Status *from, MPI_Status *to);
 int localdisk_finished_request(const MPI_Status *status, MPI_Request *request);
-
-#endif

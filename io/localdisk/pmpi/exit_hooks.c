@@ -4,36 +4,29 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-struct hook {
-    int key;
-    struct hook *next;
-};
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct hook *hooks;
+static int *keys, key_count; /* the latest last */
 
 static void forget(int key)
 {
     pthread_mutex_lock(&mutex);
-    struct hook **link = &hooks;
-    while (*link && (*link)->key != key)
-        link = &(*link)->next;
-    struct hook *hook = *link;
-    if (hook)
-        *link = hook->next;
+    int kept = 0;
+    for (int i = 0; i < key_count; i++)
+        if (keys[i] != key)
+            keys[kept++] = keys[i];
+    key_count = kept;
     pthread_mutex_unlock(&mutex);
-    free(hook);
 }
 
 static void remember(int key)
 {
-    struct hook *hook = malloc(sizeof *hook);
-    if (!hook)
-        return;
     forget(key);
     pthread_mutex_lock(&mutex);
-    *hook = (struct hook){ key, hooks };
-    hooks = hook;
+    int *more = realloc(keys, (key_count + 1) * sizeof *keys);
+    if (more) {
+        keys = more;
+        keys[key_count++] = key;
+    }
     pthread_mutex_unlock(&mutex);
 }
 
@@ -64,9 +57,6 @@ EXPORT int MPI_Attr_delete(MPI_Comm comm, int key)
 
 void localdisk_run_exit_hooks(void)
 {
-    while (hooks) {
-        int key = hooks->key;
-        forget(key);
-        PMPI_Comm_delete_attr(MPI_COMM_SELF, key);
-    }
+    while (key_count > 0)
+        MPI_Comm_delete_attr(MPI_COMM_SELF, keys[key_count - 1]);
 }

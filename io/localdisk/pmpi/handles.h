@@ -1,8 +1,6 @@
 /* handles.h: which MPI_File handles are ours. Each is a real one, opened read-only on an empty
  * dummy, so that error handlers and Fortran conversion work on it without being wrapped. */
-#ifndef LOCALDISK_HANDLES_H
-#define LOCALDISK_HANDLES_H
-
+#pragma once
 #include "../fault.h"
 #include "../localdisk.h"
 
@@ -28,5 +26,3 @@ void localdisk_handles_visit(void (*action)(struct localdisk_file *));
 /* Turns the core's result into an error code whose string is the core's message, and calls the
  * error handler of fh, which may be MPI_FILE_NULL. */
 int localdisk_raise(MPI_File fh, int error);
-
-#endif
