@@ -18,6 +18,7 @@ PROGRAM = BRIEF + "".join(
     block(f"measure MPI_COMM_WORLD : Bcast({n}, MPI_INT, 0)", f"b{n}") for n in (2, 3, 4))
 ROWS = '# SKaMPI Version 5.0.4 rev. 355\n\n# begin result "old"\n'
 RECORD = '{"type":"run","format":1,"version":"0.1"}\n'
+CONTAINER = ["unshare", "--map-root-user", "--pid", "--mount-proc", "--fork", "--kill-child"]
 STATE = "skampi state 1 0-0-1\n"
 
 
@@ -224,6 +225,16 @@ def test_one_of_many_newcomers_takes_over(jobs, tmp_path):
     wait_until(lambda: sum(job.poll() is not None for job in newcomers) >= 3)
     assert sorted(jobs.finish(job)[0] for job in newcomers) == [0, 4, 4, 4]
     assert blocks_in(tmp_path / "r.jsonl") == ["b2", "b3", "b4"] and not jobs.claims()
+
+
+def test_job_in_another_container_on_this_host_is_watched_and_not_looked_for(jobs):
+    """Its process number means nothing here, though the host's name is the same."""
+    first = jobs.hold("-o r.sko")
+    if run_bounded([*CONTAINER, "true"]).returncode:
+        pytest.skip("this machine lets us make no namespaces")
+    done = run_bounded([*CONTAINER, *jobs.command("-o r.sko")], cwd=jobs.folder,
+                       env=jobs.build.environment())
+    assert done.returncode == 4 and f"pid {first.pid} on " in done.stderr
 
 
 def test_job_that_was_taken_for_dead_writes_no_more(jobs, tmp_path):

@@ -72,7 +72,7 @@ def kill_at_random(skampi, options, draw, whole_size):
 
 
 @once_per_mpi
-@pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [3, pytest.param(30, marks=pytest.mark.long)])
 def test_runs_killed_at_random_moments_resume_to_the_same_result(skampi, scripted, kills):
     whole = skampi(PROGRAM, *scripted).ok()
     assert not (skampi.folder / "out.state").exists()

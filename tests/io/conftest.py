@@ -4,6 +4,7 @@ import pytest
 from io_cases import Files
 from repeats import leave_out_repeats
 
+# Tests, and those of their cases that CI leaves to `make test-long`.
 REPEATS = {
     "every_combination": "openmpi-default",
     "every_pattern_and_code|a_full_disk": "openmpi-romio",

@@ -1,9 +1,9 @@
 """Parameter files for the I/O tests, and ways to run them."""
 import os
 
-from launching import block
+from launching import BARRIERS, block
 
-ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
+ONCE = BARRIERS + "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
 HERE = 'set_io_working_dir("files")\n'
 ON_DISKS = 'set_io_working_dir("localdisk:")\n'
 BYTES = "MPI_BYTE, MPI_BYTE, MPI_BYTE"

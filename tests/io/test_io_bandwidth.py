@@ -10,7 +10,6 @@ from launching import ROOT, run_bounded
 
 FUNCTIONS = ["IO_write", "IO_read", "IO_read_neighbour"]
 WATCH = {"faults": ["watch_file"]}
-BARRIERS = "choose_barrier_synchronization() "
 
 
 @pytest.mark.parametrize("every", [7, pytest.param(1, marks=pytest.mark.long)])
@@ -38,7 +37,7 @@ def test_patterns_cover_the_file_as_named(one_build):
              ("IO_read", "shared", "random"), ("IO_read_neighbour", "shared", "contiguous"),
              ("IO_read_neighbour", "per_rank", "strided")]
     one_build.measures([bandwidth(function, "mpi", sharing, pattern, share=70, transfer=10)
-                        for function, sharing, pattern in cases], settings=BARRIERS, **WATCH)
+                        for function, sharing, pattern in cases], **WATCH)
     first, second = ([(calls[0][1], [call[1] // 10 for call in calls[1:]])
                       for calls in one_build.watched(rank) if calls[-1][0] == "read_at"][::2]
                      for rank in (0, 1))
@@ -120,8 +119,8 @@ def test_written_data_can_be_neither_compressed_nor_stored_once(one_build, call,
 
 def test_validate_checks_reads_in_a_pass_of_their_own(one_build):
     def passes(*options):
-        one_build.measures([bandwidth("IO_read")], *options, settings=BARRIERS, **WATCH)
-        return [calls[0][2] > 0 for calls in one_build.watched(1) if calls[-1][0] == "read_at"]
+        one_build.measures([bandwidth("IO_read")], *options, **WATCH)
+        return [calls for calls in one_build.watched(1) if calls[-1][0] == "read_at"]
     assert len(passes("--validate")) == 2 * len(passes())
 
 

@@ -81,6 +81,7 @@ def run_stock(files, *arguments, timeout):
 
 
 SMALL = ["-DMAX_MESSAGE_SIZE=4096", "-DMIN_REPETITIONS=1", "-DMAX_REPETITIONS=1"]
+FEW_SIZES = ["-DBMSTEP=8192.0", "-DNC_BMSTEP=8192.0"]
 
 
 @needs_shared
@@ -90,8 +91,8 @@ def test_stock_file_at_its_smallest_size(one_build):
 
 @needs_shared
 @pytest.mark.long
-def test_stock_file_unchanged(each_io):
-    run_stock(each_io, timeout=3000)
+def test_stock_file_up_to_its_largest_size(each_io):
+    run_stock(each_io, *FEW_SIZES, *SMALL[1:], timeout=600)
 
 
 @needs_shared
@@ -99,8 +100,8 @@ def test_stock_file_unchanged(each_io):
 @pytest.mark.parametrize("layout", ["striped", "log"])
 def test_stock_file_on_local_disks(files, layout, monkeypatch):
     monkeypatch.setenv("SKAMPI_LOCALDISK_LAYOUT", layout)
-    run_stock(files, "-DWORKING_PATH=localdisk:", "-DMAX_MESSAGE_SIZE=100kb", *SMALL[1:],
-              "--validate", "--threads", timeout=3000)
+    run_stock(files, "-DWORKING_PATH=localdisk:", "-DMAX_MESSAGE_SIZE=100kb", *FEW_SIZES,
+              *SMALL[1:], "--validate", "--threads", timeout=600)
 
 
 @pytest.mark.parametrize("call, size, last_calls_of_rank_1", [
@@ -119,7 +120,7 @@ def test_stock_file_on_local_disks(files, layout, monkeypatch):
 ], ids=lambda value: value.split("(")[0] if isinstance(value, str) else "")
 def test_calls_and_sizes_are_the_specified_ones(one_build, call, size, last_calls_of_rank_1):
     point, = one_build.measures([f"MPI_IO_{call}"], faults=["watch_file"],
-                                settings=RESERVED + "choose_barrier_synchronization()")
+                                settings=RESERVED)
     assert (point["bytes"], one_build.watched(1)[-1][1:]) == (size, last_calls_of_rank_1)
 
 

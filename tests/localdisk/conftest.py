@@ -5,11 +5,10 @@ import pytest
 from localdisk_bed import Bed, Layer
 from repeats import leave_out_repeats
 
+# Tests, and those of their cases that CI leaves to `make test-long`.
 REPEATS = {
-    "^(?!test_random_calls)": "asan",
-    "placed_differently|test_random|ior_passes": "openmpi-striped",
-    "case_passes": "openmpi-(?!log-(misuse|odd_memory_types|threads_share))",
-    "damage_is_an_error": "-log-(?!flipped bit|last byte cut|data removed)",
+    "^(?!test_random_calls|test_cases_pass)": "asan",
+    "placed_differently|test_random|cases_pass|ior_passes": "openmpi-striped",
     "memory_does_not_grow": "openmpi-|striped",
     "open_at_finalize": "striped",
     "a_lost_home|a_copy_in_and_out": "openmpi-",
@@ -21,16 +20,9 @@ def pytest_collection_modifyitems(items):
     leave_out_repeats(items, Path(__file__).parent, "one_bed", REPEATS)
 
 
-@pytest.fixture(scope="session")
-def layer(build):
-    if not hasattr(build, "layer"):
-        build.layer = Layer(build)
-    return build.layer
-
-
 @pytest.fixture
-def bed(layer, tmp_path):
-    return Bed(layer, tmp_path)
+def bed(build, tmp_path):
+    return Bed(Layer(build), tmp_path)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-/* Small MPI-IO programs, one for each promise. usage: localdisk_cases CASE [NUMBER]...
+/* Small MPI-IO programs, one for each promise. usage: localdisk_cases CASE,... [NUMBER]...
  * It knows nothing of the layer but the prefix of the file's name. */
 #include "localdisk_checks.h"
 
@@ -481,18 +481,28 @@ static const struct { const char *name; void (*run)(void); } cases[] = {
 };
 /* clang-format on */
 
+static void run_case(const char *name)
+{
+    snprintf(context, sizeof context, "%s", name);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(cases[i].name, name) == 0) {
+            cases[i].run();
+            return;
+        }
+    }
+    give_up(__LINE__, "no such case");
+}
+
 int main(int argc, char **argv)
 {
     start(&argc, &argv);
     CHECK(argc >= 2 && argc <= 6);
     for (int i = 2; i < argc; i++)
         numbers[i - 2] = atol(argv[i]);
-    snprintf(context, sizeof context, "%s", argv[1]);
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        if (strcmp(cases[i].name, argv[1]) == 0) {
-            cases[i].run();
-            return finish();
-        }
+    for (char *names = argv[1]; names;) {
+        run_case(strsep(&names, ","));
+        if (names)
+            MPI_Barrier(MPI_COMM_WORLD);
     }
-    give_up(__LINE__, "no such case");
+    return finish();
 }

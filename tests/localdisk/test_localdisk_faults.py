@@ -50,13 +50,18 @@ def assert_all_ranks_blame(output, folder, reason):
     assert all(f":{folder}: " in line and reason in line for line in failures(output)), output
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_damage_is_an_error_that_names_the_node(one_bed, layout, damage):
-    plant, reason = DAMAGE[damage]
+def test_damage_is_an_error_that_names_the_node(one_bed, layout):
     one_bed.passes("localdisk_cases", "write_blocks", BYTES // 4, 2)
-    plant(data_file(one_bed, 1))
-    output = one_bed.passes("localdisk_cases", "read_whole", BYTES)
-    assert_all_ranks_blame(output, one_bed.folder(1), reason)
+    disk = one_bed.folder(1)
+    whole = disk.rename(one_bed.work / "whole")
+    # The layouts differ only in how they reach an object's data.
+    of_data = ["flipped bit", "last byte cut", "data removed"]
+    for damage in DAMAGE if layout == "striped" else of_data:
+        plant, reason = DAMAGE[damage]
+        shutil.copytree(whole, disk)
+        plant(data_file(one_bed, 1))
+        assert_all_ranks_blame(one_bed.passes("localdisk_cases", "read_whole", BYTES), disk, reason)
+        shutil.rmtree(disk)
 
 
 def test_a_lost_home_is_named_and_the_rest_can_be_deleted(bed, layout):

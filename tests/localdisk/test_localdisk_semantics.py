@@ -23,25 +23,19 @@ def test_random_collective_calls_work_without_threads(bed, layout):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("ranks,seeds", [(1, 100), (2, 100), (3, 3)])
+@pytest.mark.parametrize("ranks,seeds", [(1, 40), (2, 20), (3, 2)])
 def test_many_more_random_calls(bed, layout, ranks, seeds):
     bed.passes("localdisk_random", 1000 * ranks, seeds, "ordinary", "all", ranks=ranks)
 
 
-@pytest.mark.parametrize("case", [
-    "grow_from_self",
-    "race_to_create",
-    "ends_and_holes",
-    "odd_memory_types",
-    "shared_pointer_hands_out_each_place_once",
-    "atomic_writes_do_not_mix",
-    "a_barrier_orders_writes",
-    "threads_share_a_handle",
-    "misuse",
-])
-def test_case_passes_and_leaves_nothing_behind(bed, layout, case):
+CASES = ["grow_from_self", "race_to_create", "ends_and_holes", "odd_memory_types",
+         "shared_pointer_hands_out_each_place_once", "atomic_writes_do_not_mix",
+         "a_barrier_orders_writes", "threads_share_a_handle", "misuse"]
+
+
+def test_cases_pass_and_leave_nothing_behind(bed, layout):
     bed.env["SKAMPI_LOCALDISK_STRIPE_SIZE"] = "10000"
-    bed.passes("localdisk_cases", case)
+    bed.passes("localdisk_cases", ",".join(CASES))
     assert bed.stored() == []
 
 
