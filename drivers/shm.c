@@ -2,6 +2,7 @@
  * a small message moves one line from core to core. */
 #include <errno.h>
 #include <fcntl.h>
+#include <skampi/arithmetic.h>
 #include <skampi/driver.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -61,7 +62,8 @@ static bool map(struct cursor *cursor, int descriptor)
     return cursor->ring;
 }
 
-/* The memory has no name, so no crash can leave it behind. */
+/* The memory has no name, so no crash can leave it behind, and only a process that may
+ * debug this one can open it. */
 static int shm_open_rings(struct link *link)
 {
     struct wire *wires = link->state = link_alloc(link, link->peer_count, sizeof *wires);
@@ -121,8 +123,8 @@ static size_t copy(const struct iovec *parts, int count, size_t offset, char *fl
 {
     size_t done = 0;
     for (const struct iovec *part = parts; part < parts + count && done < length; part++) {
-        size_t skipped = offset < part->iov_len ? offset : part->iov_len;
-        size_t left = part->iov_len - skipped, size = left < length - done ? left : length - done;
+        size_t skipped = smaller(offset, part->iov_len);
+        size_t size = smaller(part->iov_len - skipped, length - done);
         char *place = (char *)part->iov_base + skipped;
         memcpy(to_parts ? place : flat + done, to_parts ? flat + done : place, size);
         offset -= skipped;

@@ -32,7 +32,7 @@ sanitized-builds:
 UNIT_OBJECTS := $(filter $(addprefix $(BUILD)/obj/skampi/,base/% lang/% output/% engine/layout.o \
                   engine/clock_model.o engine/devices.o engine/path_verdict.o \
                   engine/stop_rule.o),$(OBJECTS))
-UNIT_OBJECTS += $(addprefix $(BUILD)/obj/drivers/route/,parser.o host_pattern.o map.o paths.o)
+UNIT_OBJECTS += $(addprefix $(BUILD)/obj/drivers/route/,parser.o host_pattern.o drawing.o paths.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(UNIT_OBJECTS)
 	@mkdir -p $(@D)
@@ -90,7 +90,7 @@ FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600
 $(BUILD)/fuzz/ski: $(wildcard skampi/lang/*.c)
 $(BUILD)/fuzz/manifest: $(addprefix io/localdisk/,manifest.c checksum.c fault.c)
-$(BUILD)/fuzz/topology: $(addprefix drivers/route/,parser.c host_pattern.c map.c paths.c)
+$(BUILD)/fuzz/topology: $(addprefix drivers/route/,parser.c host_pattern.c drawing.c paths.c)
 $(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(wildcard skampi/base/*.c)
 	@mkdir -p $@-corpus
 	clang $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

@@ -1,5 +1,5 @@
 /* description.h: a topology file as it was written, before any job gives it ranks and hosts.
- * docs/stacking.md has the format. Nothing here knows of MPI or of files. */
+ * Nothing here knows of MPI or of files. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,10 +17,6 @@ struct mistake {
     int line; /* 0 if the file as a whole is at fault */
     char what[320], advice[256];
 };
-
-/* Returns -1. */
-int mistake_at(struct mistake *, int line, const char *advice, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
 
 /* One word that stands for some ranks. */
 struct member {
@@ -44,18 +40,3 @@ struct description {
     char *words; /* owns the text */
     struct member *members;
 };
-
-/* Takes any bytes. The description must be freed, however this ends. */
-int description_parse(const char *bytes, size_t size, struct description *, struct mistake *);
-void description_free(struct description *);
-
-/* The one number of ranks that the file can fit, or 0 if that depends on the job. */
-int description_implied_size(const struct description *);
-
-/* Fails if no job could have a path between the first two clusters. */
-int description_check_joined(const struct description *, struct mistake *);
-
-/* Patterns have * and ?, and numbers in brackets as Slurm writes them: n[01-16,20]. Case does not
- * matter, and the domain may be left out. */
-bool host_pattern_is_valid(const char *pattern);
-bool host_pattern_matches(const char *pattern, const char *host);

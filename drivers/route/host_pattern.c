@@ -1,5 +1,6 @@
-#include "description.h"
+#include "host_pattern.h"
 #include <ctype.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 enum { MAX_DIGITS = 9, MAX_HOST_BYTES = 255 };
@@ -11,8 +12,7 @@ struct span {
 
 static size_t count_digits(const char *text)
 {
-    size_t count = strspn(text, "0123456789");
-    return count < MAX_DIGITS ? count : MAX_DIGITS;
+    return smaller(strspn(text, "0123456789"), MAX_DIGITS);
 }
 
 static long value_of(const char *digits, size_t count)

@@ -1,4 +1,7 @@
 #include "loading.h"
+#include "drawing.h"
+#include "parser.h"
+#include "paths.h"
 #include <errno.h>
 #include <skampi/topology.h>
 #include <stdio.h>

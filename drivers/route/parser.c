@@ -1,5 +1,6 @@
-/* From the bytes of a topology file to its statements. */
-#include "description.h"
+#include "parser.h"
+#include "host_pattern.h"
+#include <skampi/arithmetic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,6 @@ static const struct form {
     [NODES] = { "nodes", "write: nodes over LAYER", false, false, true, true },
     [GATEWAYS] = { "gateways", "write: gateways MEMBER...", false, true, false, false },
 };
-enum { FORMS = sizeof forms / sizeof *forms };
 
 struct parser {
     struct description *out;
@@ -264,7 +264,7 @@ static int read_line(struct parser *p)
         return 0;
     if (strcmp(keyword, "format") == 0)
         return read_format(p);
-    for (int kind = 0; kind < FORMS; kind++)
+    for (size_t kind = 0; kind < LENGTH_OF(forms); kind++)
         if (strcmp(keyword, forms[kind].keyword) == 0)
             return read_statement(p, (enum statement_kind)kind);
     return REFUSE(p, "a line begins with cluster, network, gateways, nodes or format",

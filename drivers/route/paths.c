@@ -1,5 +1,4 @@
-/* Shortest paths, by Dijkstra's algorithm among the gateways, since no other rank forwards. */
-#include "map.h"
+#include "paths.h"
 
 static const int64_t UNREACHED = INT64_MAX / 4;
 

@@ -1,17 +1,11 @@
-/* Cells along lanes; route.h tells why this cannot lock. The ends copy each fragment once; a
- * gateway sends it from where it came in. */
-#include "route.h"
+#include "relay.h"
+#include "../common/queue.h"
+#include "wiring.h"
+#include <skampi/arithmetic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { CACHE_LINE = 64 };
-
-static void cell_push(struct cell_queue *queue, struct cell *cell)
-{
-    cell->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = cell;
-    queue->last = cell;
-}
 
 static struct cell *cell_take(struct cell_queue *queue)
 {
@@ -55,7 +49,7 @@ static int await_grant(struct lane *lane)
 static int await_cell(const struct route *route, struct cell *cell)
 {
     struct lane *lane = cell->home;
-    cell_push(&lane->posted, cell);
+    QUEUE_PUSH(&lane->posted, cell);
     lane->used++;
     return link_receive(lane->link, &cell->transfer, lane->rank, cell_flow(lane), cell->header,
                         sizeof *cell->header + route->fragment);
@@ -80,7 +74,7 @@ static struct cell *fill(struct link *link, struct transfer_queue *queue)
     memcpy(cell->header, &source->own, sizeof *cell->header);
     bool has_payload = cell->header->kind == WHOLE || cell->header->kind == FRAGMENT;
     size_t left = has_payload ? source->size - source->moved : 0;
-    cell->payload = left < route->fragment ? left : route->fragment;
+    cell->payload = smaller(left, route->fragment);
     if (cell->payload)
         memcpy(cell->header + 1, (char *)source->data + source->moved, cell->payload);
     source->moved += cell->payload;
@@ -125,7 +119,7 @@ static int advance_outgoing(struct link *link, struct lane *lane)
             status = release(link, cell_take(&lane->posted));
         } else if (lane->used < lane->granted && (cell = next_cell(link, lane))) {
             lane->used++;
-            cell_push(&lane->posted, cell);
+            QUEUE_PUSH(&lane->posted, cell);
             status = link_send(lane->link, &cell->transfer, lane->rank, cell_flow(lane),
                                cell->header, sizeof *cell->header + cell->payload);
         } else if (lane->granting.done) {
@@ -219,7 +213,7 @@ static int take_in(struct link *link, struct cell *cell)
                          header->from, header->to);
     if (route->stores && header->kind == FRAGMENT)
         return store(link, circuit, cell) ? -1 : await_cell(route, cell);
-    cell_push(&circuit->lane->relayed, cell);
+    QUEUE_PUSH(&circuit->lane->relayed, cell);
     return 0;
 }
 
@@ -274,7 +268,7 @@ static int window_within(const struct link *link, int shares)
 {
     int64_t window = link_number(link, "window");
     int64_t fitting = link_number(link, "buffer") / link_number(link, "fragment") / shares;
-    return (int)(fitting < 1 ? 1 : fitting < window ? fitting : window);
+    return (int)clamp(fitting, 1, window);
 }
 
 /* The networks get equal shares of the buffer, so that many local lanes leave the window of a
@@ -305,8 +299,7 @@ int relay_start(struct link *link)
     route->fragment = link_number(link, "fragment");
     route->stores = link_number(link, "forward");
     size_t spares = window_within(link, 1), count = spares + set_depths(link);
-    size_t stride =
-        (sizeof(struct header) + route->fragment + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    size_t stride = round_up(sizeof(struct header) + route->fragment, CACHE_LINE);
     size_t bytes = count * stride + route->lane_count * sizeof(uint64_t);
     if (!(route->memory = malloc(bytes))) {
         link_fail(link, "no memory for %zu fragments of %zu bytes", count, route->fragment);

@@ -1,5 +1,5 @@
-/* The lower rank of each pair finds its path, and tells every rank on it what its part is. */
-#include "route.h"
+#include "wiring.h"
+#include "paths.h"
 #include <skampi/arithmetic.h>
 #include <skampi/topology.h>
 #include <stdio.h>

@@ -1,5 +1,4 @@
-/* The records of large messages. They are reused, so the timed region seldom allocates. */
-#include "sched.h"
+#include "large.h"
 
 struct large *large_new(struct link *link)
 {

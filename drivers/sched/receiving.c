@@ -1,6 +1,6 @@
-/* From packets to receives. No packet is asked for unless something is awaited from its peer, so a
- * sender that runs ahead is held back by the rail, and a silent peer costs no system call. */
-#include "sched.h"
+#include "receiving.h"
+#include "large.h"
+#include "sending.h"
 #include <string.h>
 
 int sched_matched(struct link *link, struct transfer *receive, uint64_t cookie)
@@ -14,7 +14,7 @@ int sched_matched(struct link *link, struct transfer *receive, uint64_t cookie)
         struct piece *piece = &large->pieces[rail];
         if (!piece->request.size)
             continue;
-        request_push(&peer->lanes[rail].awaited, &piece->request);
+        QUEUE_PUSH(&peer->lanes[rail].awaited, &piece->request);
         if (link_receive(s->rails[rail], &piece->transfer, peer->rank, PIECE_FLOW, data,
                          piece->request.size))
             return -1;

@@ -1,6 +1,4 @@
-/* Each rail's latency and speed, measured as the layer opens. One pair of ranks stands for all
- * pairs within a host, and one for all between hosts, so the cost does not grow with the job. */
-#include "sched.h"
+#include "sampling.h"
 #include <skampi/settings.h>
 #include <stdlib.h>
 

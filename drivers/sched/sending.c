@@ -1,5 +1,5 @@
-/* From posted sends to packets. A rail is idle while it has no send of ours unfinished. */
-#include "sched.h"
+#include "sending.h"
+#include "large.h"
 #include <string.h>
 
 /* A packet in the making. */
@@ -22,7 +22,7 @@ static struct transfer *transfer_of(struct request *small)
 void enqueue(struct sched *s, struct peer *peer, struct request *request)
 {
     request->number = s->posted++;
-    request_push(&peer->waiting, request);
+    QUEUE_PUSH(&peer->waiting, request);
     peer->sending++;
 }
 
@@ -65,9 +65,7 @@ static void announce(struct link *link, struct peer *peer, struct large *large, 
                   s->strategy->name, size);
     large->number = large->request.number;
     large_cut(link, large, shares);
-    large->next = NULL;
-    *(peer->announced ? &peer->last_announced->next : &peer->announced) = large;
-    peer->last_announced = large;
+    QUEUE_PUSH(&peer->announced, large);
     peer->awaiting++;
     memcpy(body, &large->number, sizeof large->number);
     memcpy(body + sizeof large->number, shares, s->rail_count * sizeof *shares);
@@ -76,14 +74,12 @@ static void announce(struct link *link, struct peer *peer, struct large *large, 
 int take_grant(struct link *link, struct peer *peer, uint64_t number)
 {
     const struct sched *s = link->state;
-    struct large *previous = NULL, *large = peer->announced;
+    struct large *previous = NULL, *large = peer->announced.first;
     for (; large && large->number != number; large = large->next)
         previous = large;
     if (!large)
         return link_fail(link, "rank %d granted a message that was never announced", peer->rank);
-    *(previous ? &previous->next : &peer->announced) = large->next;
-    if (peer->last_announced == large)
-        peer->last_announced = previous;
+    QUEUE_REMOVE(&peer->announced, previous, large);
     peer->awaiting--;
     peer->sending += large->pieces_left;
     char *data = large->transfer->data;
@@ -92,7 +88,7 @@ int take_grant(struct link *link, struct peer *peer, uint64_t number)
         piece->transfer.data = data;
         data += piece->request.size;
         if (piece->request.size)
-            request_push(&peer->lanes[rail].granted, &piece->request);
+            QUEUE_PUSH(&peer->lanes[rail].granted, &piece->request);
     }
     return 0;
 }
@@ -112,9 +108,7 @@ static bool take_out(struct request_queue *queue, const struct request *request)
         previous = at;
     if (at != request)
         return false;
-    *(previous ? &previous->next : &queue->first) = request->next;
-    if (queue->last == request)
-        queue->last = previous;
+    QUEUE_REMOVE(queue, previous, request);
     return true;
 }
 

@@ -1,5 +1,7 @@
 /* Asynchronous UDP: sends are posted without copying or waiting, and complete later. */
+#include "receiving.h"
 #include "ring.h"
+#include "sending.h"
 #include <netinet/udp.h>
 #include <skampi/settings.h>
 

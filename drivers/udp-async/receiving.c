@@ -1,8 +1,7 @@
-/* One standing request for each socket fills buffers from a shelf that all share. While the shelf
- * is empty, datagrams wait in their socket. */
-#include "ring.h"
+#include "receiving.h"
 #include <errno.h>
 #include <netinet/udp.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -74,7 +73,7 @@ static int take_apart(struct async *a, struct udp_channel *c, void *buffer, int 
     if (control && control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO)
         memcpy(&segment, CMSG_DATA(control), sizeof segment);
     struct udp_header header;
-    for (int size; (size = left < segment ? left : segment) >= (int)sizeof header; left -= size) {
+    for (int size; (size = smaller(left, segment)) >= (int)sizeof header; left -= size) {
         memcpy(&header, next, sizeof header);
         if (udp_take(c, &header, next + sizeof header, size - sizeof header))
             return -1;

@@ -1,4 +1,5 @@
 #include "ring.h"
+#include "receiving.h"
 #include <errno.h>
 #include <string.h>
 
@@ -84,7 +85,6 @@ void ring_close(struct async *a)
     io_uring_queue_exit(&a->ring);
 }
 
-/* Makes no system call unless there is something to hand over or to fetch. */
 int ring_submit(struct async *a, bool sleeps)
 {
     struct io_uring_cqe *first;

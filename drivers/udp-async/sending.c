@@ -1,4 +1,4 @@
-/* Datagrams leave in trains: one request, which the kernel or the adapter cuts up. */
+#include "sending.h"
 #include "ring.h"
 #include <errno.h>
 #include <netinet/udp.h>

@@ -1,4 +1,5 @@
 #include "channel.h"
+#include <skampi/arithmetic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,11 +23,6 @@ struct udp_held {
     char payload[];
 };
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool precedes(uint32_t a, uint32_t b)
 {
     return (int32_t)(a - b) < 0;
@@ -41,6 +37,8 @@ static enum kind kind_of(const struct udp_header *header)
  * of two, and adapters give even the least frame half a page. */
 static size_t charge_for(const struct udp_channel *c, size_t payload_size)
 {
+    if (c->counts_datagrams)
+        return 1;
     return 2304 + payload_size + smaller(payload_size, 16 << 10) +
            (payload_size > c->copy_limit ? c->surcharge : 0);
 }
@@ -161,8 +159,8 @@ void udp_pop(struct udp_channel *c)
 {
     struct udp_datagram *d = c->due;
     c->due = d->next_due;
-    c->link->counts[kind_of(&d->header) < ACK ? UDP_SENT : UDP_CONTROL]++;
-    c->link->counts[UDP_RETRANSMITTED] += d->round != 0;
+    c->counts[kind_of(&d->header) < ACK ? UDP_SENT : UDP_CONTROL]++;
+    c->counts[UDP_RETRANSMITTED] += d->round != 0;
     d->round = c->round;
 }
 
@@ -188,7 +186,7 @@ void udp_tick(struct udp_channel *c, int64_t now)
         return;
     if (c->probe_at != UNARMED) {
         compose(c, PROBE, c->round);
-        c->patience = (int64_t)smaller(2 * c->patience, MOST_PATIENCE);
+        c->patience = smaller(2 * c->patience, MOST_PATIENCE);
     }
     c->round++;
     c->probe_at = now + c->patience;
@@ -289,7 +287,7 @@ static int take_data(struct udp_channel *c, const struct udp_header *header, con
                      size_t size)
 {
     if (header->number - c->expected >= UDP_MAX_IN_FLIGHT || *place_of(c, header->number)) {
-        c->link->counts[UDP_DUPLICATES]++;
+        c->counts[UDP_DUPLICATES]++;
         return 0;
     }
     link_moved(c->link);

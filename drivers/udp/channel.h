@@ -1,5 +1,5 @@
 /* channel.h: whole messages, in order, from datagrams that may be lost, doubled or reordered.
- * The protocol of udp and udp-async, which differ only in how datagrams pass the kernel.
+ * The protocol of udp, udp-async and verbs:op=ud, which differ only in how datagrams travel.
  *
  * Every datagram acknowledges all that has come in order, so an answer needs no second one.
  * Silence is never taken for loss, since a peer may only have lost its core: a sender that makes
@@ -11,7 +11,6 @@ enum {
     UDP_MAX_IN_FLIGHT = 1024, /* datagrams */
     UDP_REPORT_BYTES = UDP_MAX_IN_FLIGHT / 8,
     UDP_LARGEST = 65507,
-    UDP_NAP_MS = 2, /* a sleeper must wake up to probe */
 };
 
 #define UDP_FIRST_NUMBER (UINT32_MAX - 100) /* so that every run meets the wrap */
@@ -36,12 +35,14 @@ struct udp_datagram {
 /* The way to one peer and back. */
 struct udp_channel {
     struct link *link;
+    int64_t *counts; /* by the rows below */
     int slot, fd;
     size_t max_payload;
-    size_t copy_limit;  /* a message up to this size is copied, and is done once it is sent */
-    size_t surcharge;   /* what a larger datagram takes of a buffer, beyond the usual */
-    size_t send_buffer; /* as the kernel granted it */
-    size_t window;      /* this, `in_flight` and `unasked` are bytes of a socket's buffer */
+    size_t copy_limit;     /* a message up to this size is copied, and is done once it is sent */
+    size_t surcharge;      /* what a larger datagram takes of a buffer, beyond the usual */
+    size_t send_buffer;    /* as the kernel granted it */
+    size_t window;         /* this, `in_flight` and `unasked` are bytes of a socket's buffer, */
+    bool counts_datagrams; /* or, with this, datagrams */
 
     struct transfer_queue sends;
     struct udp_datagram *oldest, *newest; /* not acknowledged yet */
@@ -59,30 +60,6 @@ struct udp_channel {
 };
 
 enum { UDP_SENT, UDP_RETRANSMITTED, UDP_SHARE, UDP_DUPLICATES, UDP_CONTROL, UDP_COUNTER_COUNT };
-
-/* clang-format off */
-#define UDP_COUNTERS(prefix)                                                                       \
-    [UDP_SENT] = { prefix "_datagrams" },                                                          \
-    [UDP_RETRANSMITTED] = { prefix "_retransmitted" },                                             \
-    [UDP_SHARE] = { prefix "_retransmitted_share", true, UDP_RETRANSMITTED, UDP_SENT },            \
-    [UDP_DUPLICATES] = { prefix "_duplicates" },                                                   \
-    [UDP_CONTROL] = { prefix "_control_datagrams" }
-
-#define UDP_OPTIONS                                                                                \
-    INTERFACE_OPTION, WAIT_OPTION,                                                                 \
-    { "datagram", "", "most bytes in a datagram; without it, what fits the MTU",                   \
-      .low = 256, .high = UDP_LARGEST },                                                           \
-    { "buffer", "2mb", "the socket buffers to ask for, which bound the window",                    \
-      .low = 64 << 10, .high = 256 << 20 }
-/* clang-format on */
-
-/* In sockets.c: a driver's open, connect and close. There is a channel for each slot. Datagrams
- * are no larger than `largest`, unless the user says so. */
-int udp_open(struct link *link, struct udp_channel **channels, size_t copy_limit, size_t largest);
-int udp_connect(struct link *link, struct udp_channel *channels);
-void udp_close(struct link *link, struct udp_channel *channels);
-/* Ends the link because a socket gave this errno. */
-int udp_lose(const struct udp_channel *channel, int error);
 
 void udp_start(struct udp_channel *channel);
 void udp_finish(struct udp_channel *channel);

@@ -1,7 +1,6 @@
-/* A connected socket for each peer: the kernel then turns strangers away, and each peer's window
- * has a buffer to itself. */
-#include "channel.h"
+#include "sockets.h"
 #include <errno.h>
+#include <skampi/arithmetic.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -50,13 +49,14 @@ int udp_open(struct link *link, struct udp_channel **channels, size_t copy_limit
         return link_lack(link, "the MTU of %s allows datagrams of %d bytes, not of %d",
                          interface.name, fitting, datagram);
     if (datagram < 0)
-        datagram = fitting < (int)largest ? fitting : (int)largest;
+        datagram = smaller(fitting, (int)largest);
     *channels = link_alloc(link, link->peer_count, sizeof **channels);
     for (int slot = 0; slot < link->peer_count; slot++) {
         struct udp_channel *c = &(*channels)[slot];
         struct offer offer = { .address = { .sin_family = AF_INET, .sin_addr = interface.address },
                                .datagram = datagram };
         *c = (struct udp_channel){ .link = link,
+                                   .counts = link->counts,
                                    .slot = slot,
                                    .max_payload = datagram - sizeof(struct udp_header),
                                    .copy_limit = copy_limit };
@@ -77,11 +77,9 @@ int udp_connect(struct link *link, struct udp_channel *channels)
         const struct offer *offer = link->peers[slot].offer;
         if (connect(c->fd, (const struct sockaddr *)&offer->address, sizeof offer->address))
             return udp_lose(c, errno);
-        if (c->max_payload > offer->datagram - sizeof(struct udp_header))
-            c->max_payload = offer->datagram - sizeof(struct udp_header);
+        c->max_payload = smaller(c->max_payload, offer->datagram - sizeof(struct udp_header));
         /* Linux gives back up to a quarter of a buffer late, and probes need some room. */
-        size_t theirs = offer->receive_buffer;
-        c->window = (theirs < c->send_buffer ? theirs : c->send_buffer) / 8 * 5;
+        c->window = smaller((size_t)offer->receive_buffer, c->send_buffer) / 8 * 5;
         udp_start(c);
     }
     if (link->peer_count) {

@@ -1,5 +1,5 @@
 /* Plain UDP: a system call for each datagram. */
-#include "channel.h"
+#include "sockets.h"
 #include <errno.h>
 #include <poll.h>
 #include <skampi/settings.h>

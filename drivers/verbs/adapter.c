@@ -1,4 +1,3 @@
-/* Choosing a port and its address, and registering memory. */
 #include "adapter.h"
 #include <errno.h>
 #include <stdio.h>
@@ -106,7 +105,7 @@ static int choose_gid(struct link *link, int entries)
     for (int index = 0; index < entries && index < GID_INDICES; index++) {
         int merit = wanted < 0 || wanted == index ? gid_merit(a, index) : 0;
         a->gid_index = merit > best ? index : a->gid_index;
-        best = merit > best ? merit : best;
+        best = larger(merit, best);
     }
     if (best && ibv_query_gid(a->context, a->port, a->gid_index, &a->address.gid) == 0)
         return 0;
@@ -124,12 +123,12 @@ int adapter_open(struct link *link)
     if (cause)
         return adapter_refused(link, "ask about the port", cause);
     bool is_roce = port.link_layer == IBV_LINK_LAYER_ETHERNET;
-    size_t reads = lesser(a->limits.max_qp_rd_atom, a->limits.max_res_rd_atom / link->peer_count);
+    size_t reads = smaller(a->limits.max_qp_rd_atom, a->limits.max_res_rd_atom / link->peer_count);
     a->address = (struct port_address){
-        .largest_message = lesser(port.max_msg_sz, LARGEST_MESSAGE),
+        .largest_message = smaller(port.max_msg_sz, LARGEST_MESSAGE),
         .lid = port.lid,
         .mtu = port.active_mtu,
-        .reads = reads ? lesser(reads, UINT8_MAX) : 1,
+        .reads = clamp(reads, 1, UINT8_MAX),
         .is_roce = is_roce,
         .needs_gid = is_roce || port.flags & IBV_QPF_GRH_REQUIRED || *link_text(link, "gid"),
     };
@@ -147,8 +146,8 @@ int adapter_open(struct link *link)
 void adapter_close(struct link *link)
 {
     struct adapter *a = link->state;
-    while (a->pin_count)
-        ibv_dereg_mr(a->pins[--a->pin_count]);
+    for (size_t i = 0; i < a->pins.count; i++)
+        ibv_dereg_mr(a->pins.items[i].handle);
     if (a->buffers_region)
         ibv_dereg_mr(a->buffers_region);
     if (a->completions)
@@ -169,19 +168,15 @@ static struct ibv_mr *enrol(struct link *link, void *memory, size_t size)
     access |= IBV_ACCESS_RELAXED_ORDERING; /* safe, as nothing is read before its completion */
 #endif
     struct ibv_mr *region = ibv_reg_mr(a->domain, memory, size, access);
-    if (region)
-        return region;
-    char what[64];
-    int cause = errno;
-    snprintf(what, sizeof what, "register %zu bytes", size);
-    adapter_refused(link, what, cause);
-    return NULL;
+    if (!region)
+        fail_to_pin(link, size, strerror(errno));
+    return region;
 }
 
 int adapter_make_buffers(struct link *link, size_t size)
 {
     struct adapter *a = link->state;
-    a->buffers = aligned_alloc(PAGE, (size + PAGE - 1) / PAGE * PAGE);
+    a->buffers = aligned_alloc(PAGE, round_up(size, PAGE));
     if (!a->buffers)
         return link_fail(link, "there is no memory for %zu bytes of buffers", size);
     a->buffers_region = enrol(link, a->buffers, size);
@@ -190,41 +185,24 @@ int adapter_make_buffers(struct link *link, size_t size)
 
 int adapter_pin(struct link *link, void *memory, size_t size)
 {
-    struct adapter *a = link->state;
-    if (a->pin_count == a->pin_room) {
-        a->pin_room = 2 * a->pin_room + 8;
-        struct ibv_mr **roomier = link_alloc(link, a->pin_room, sizeof *roomier);
-        if (a->pin_count)
-            memcpy(roomier, a->pins, a->pin_count * sizeof *roomier);
-        a->pins = roomier;
-    }
-    a->pins[a->pin_count] = enrol(link, memory, size);
-    if (!a->pins[a->pin_count])
-        return -1;
-    a->pin_count++;
-    return 0;
+    struct ibv_mr *region = enrol(link, memory, size);
+    if (region)
+        pins_add(link, &((struct adapter *)link->state)->pins, memory, size, region);
+    return region ? 0 : -1;
 }
 
 void adapter_unpin(struct link *link, void *memory)
 {
-    struct adapter *a = link->state;
-    for (size_t i = a->pin_count; i-- > 0;) {
-        if (a->pins[i]->addr == memory) {
-            ibv_dereg_mr(a->pins[i]);
-            memmove(&a->pins[i], &a->pins[i + 1], (--a->pin_count - i) * sizeof *a->pins);
-            return;
-        }
-    }
+    struct ibv_mr *region = pins_take(&((struct adapter *)link->state)->pins, memory);
+    if (region)
+        ibv_dereg_mr(region);
 }
 
 const struct ibv_mr *adapter_region(struct link *link, const void *memory, size_t size)
 {
-    const struct adapter *a = link->state;
-    for (size_t i = 0; i < a->pin_count; i++) {
-        uintptr_t start = (uintptr_t)a->pins[i]->addr;
-        if ((uintptr_t)memory >= start && (uintptr_t)memory + size <= start + a->pins[i]->length)
-            return a->pins[i];
-    }
+    const struct ibv_mr *region = pins_find(&((struct adapter *)link->state)->pins, memory, size);
+    if (region)
+        return region;
     link_fail(link, "a message of %zu bytes lies in memory that was not pinned", size);
     link_hint(link, "the measurement must call link_pin first");
     return NULL;

@@ -1,5 +1,6 @@
-/* Setting up the reliable connections, and handing out their completions. */
 #include "connected.h"
+#include "lanes.h"
+#include "ring.h"
 
 enum { LEAST_DEPTH = 4, LEAST_CELL = 1024 };
 
@@ -24,7 +25,7 @@ static int make_connection(struct link *link, int slot, unsigned depth)
     c->ring.out = c->ring.in + all->cell_size * depth;
     struct pieces *pieces[] = { &c->late.sends, &c->late.receives, &c->early.sends,
                                 &c->early.receives };
-    for (size_t i = 0; i < sizeof pieces / sizeof *pieces; i++)
+    for (size_t i = 0; i < LENGTH_OF(pieces); i++)
         pieces[i]->items = link_alloc(link, depth, sizeof *pieces[i]->items);
     struct offer offer = { .port = a->address,
                            .depth = depth,
@@ -51,12 +52,11 @@ static int open_connections(struct link *link)
     struct connections *all = a->protocol = link_alloc(link, 1, sizeof *all);
     all->all = link_alloc(link, link->peer_count, sizeof *all->all);
     all->busy = link_alloc(link, link->peer_count, sizeof *all->busy);
-    /* The odd line keeps the cells' heads out of each other's cache sets. */
-    size_t room = eager_bytes(link) > LEAST_CELL ? eager_bytes(link) : LEAST_CELL;
-    all->cell_size = (room / CACHE_LINE + 1) * CACHE_LINE;
+    /* The seal's line also keeps the cells' heads out of each other's cache sets. */
+    all->cell_size = round_up(larger(eager_bytes(link), LEAST_CELL) + SEAL_BYTES, CACHE_LINE);
     size_t queues = (size_t)link->peer_count * queue_count(a);
-    size_t depth = lesser(queue_depth_wanted(link),
-                          lesser(a->limits.max_qp_wr, a->limits.max_cqe / (2 * queues)));
+    size_t depth = smaller(queue_depth_wanted(link),
+                           smaller(a->limits.max_qp_wr, a->limits.max_cqe / (2 * queues)));
     if (depth < LEAST_DEPTH || queues > (size_t)a->limits.max_qp)
         return link_lack(link, "the adapter's queues are too small for %d peers; op=ud needs fewer",
                          link->peer_count);
@@ -75,9 +75,9 @@ static int connect_all(struct link *link)
     for (int slot = 0; slot < link->peer_count; slot++) {
         struct connection *c = &connections_of(link)->all[slot];
         const struct offer *offer = link->peers[slot].offer;
-        c->depth = lesser(c->depth, offer->depth);
-        c->largest_piece = lesser(a->address.largest_message, offer->port.largest_message);
-        c->eager = lesser(eager_bytes(link), c->largest_piece);
+        c->depth = smaller(c->depth, offer->depth);
+        c->largest_piece = smaller(a->address.largest_message, offer->port.largest_message);
+        c->eager = smaller(eager_bytes(link), c->largest_piece);
         c->ring.peer_cells = offer->cells;
         c->ring.peer_key = offer->key;
         for (int queue = 0; queue < queue_count(a); queue++)
@@ -109,8 +109,7 @@ static int complete(struct link *link, const struct ibv_wc *completion)
     link_moved(link);
     mark_busy(link, c);
     if (is_receive)
-        return queue == RING ? ring_received(link, c, completion)
-                             : lanes_received(link, c, queue, completion->byte_len);
+        return lanes_received(link, c, queue, completion);
     if (queue == RING)
         c->ring.completed += c->ring.signal_interval;
     else

@@ -1,7 +1,5 @@
-/* Matching messages, and moving the large ones without a copy. Each grant is answered by exactly
- * one work request on its lane: a piece of the message, or nothing if that turned out small. */
-#include "connected.h"
-#include <string.h>
+#include "lanes.h"
+#include "ring.h"
 
 /* A transfer's own words. */
 enum {
@@ -18,7 +16,7 @@ enum {
 
 static int counter_of(int flow)
 {
-    return flow < COUNTED_FLOWS ? flow : COUNTED_FLOWS;
+    return smaller(flow, COUNTED_FLOWS);
 }
 
 static uint64_t next_number(const uint64_t *counts, int flow)
@@ -86,11 +84,14 @@ static int answer_grant(struct link *link, struct connection *c, enum queue queu
     size_t left = send ? send->size - send->own.words[POSTED] : 0;
     if (send && left <= grant->size)
         transfer_take(&c->announced, previous);
-    struct ibv_sge part = send ? next_part(send, lesser(left, grant->size)) : (struct ibv_sge){ 0 };
+    struct ibv_sge part =
+        send ? next_part(send, smaller(left, grant->size)) : (struct ibv_sge){ 0 };
     add_piece(c, &lane_of(c, queue)->sends, send, part.length);
     struct ibv_send_wr request = { .wr_id = request_id(c, queue, false),
-                                   .opcode = writes ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND,
+                                   .opcode =
+                                       writes ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM,
                                    .send_flags = IBV_SEND_SIGNALED,
+                                   .imm_data = seal_of(link),
                                    .wr.rdma = { grant->address, grant->key } };
     return queue_send(link, c->queues[queue], &request, part, false);
 }
@@ -181,7 +182,7 @@ static int serve_matched(struct link *link, struct connection *c)
     while (c->matched.first && has_room(c, reads ? &c->late.sends : &c->late.receives)) {
         struct transfer *receive = c->matched.first;
         size_t left = receive->received - receive->own.words[POSTED];
-        size_t size = lesser(left, c->largest_piece);
+        size_t size = smaller(left, c->largest_piece);
         if (size == left)
             transfer_take(&c->matched, NULL);
         if (reads ? fetch(link, c, receive, size) : grant(link, c, LATE, receive, size))
@@ -241,8 +242,8 @@ int lanes_matched(struct link *link, struct transfer *receive, uint64_t cookie)
     return serve_matched(link, c);
 }
 
-int lanes_small_message(struct link *link, struct connection *c, int flow, const char *data,
-                        size_t size)
+static int take_small_message(struct link *link, struct connection *c, int flow, const char *data,
+                              size_t size)
 {
     take_number(c->arrivals, flow);
     struct transfer *receive = link_arrival(link, c->slot, flow, size);
@@ -263,7 +264,8 @@ static int hear_announcement(struct link *link, struct connection *c, struct not
     return link_announce(link, c->slot, note.flow, note.size, (uintptr_t)item_make(link, note));
 }
 
-int lanes_received(struct link *link, struct connection *c, enum queue queue, uint32_t size)
+static int take_large_piece(struct link *link, struct connection *c, enum queue queue,
+                            uint32_t size)
 {
     struct transfer *receive = take_piece(c, &lane_of(c, queue)->receives).transfer;
     struct note implied = { receive->own.words[NUMBER], .size = size, .flow = receive->flow };
@@ -277,16 +279,41 @@ int lanes_received(struct link *link, struct connection *c, enum queue queue, ui
 
 /* Both. */
 
-int lanes_hear(struct link *link, struct connection *c, const struct note *note)
+static int hear(struct link *link, struct connection *c, const struct note *note)
 {
     if (note->kind == ANNOUNCE)
         return hear_announcement(link, c, *note);
-    if (note->kind == FETCHED)
+    if (note->kind == FETCHED) {
         hear_of_fetch(c, note);
-    else
-        items_push(note->kind == GRANT_EARLY ? &c->early.grants : &c->late.grants,
-                   item_make(link, *note));
+        return 0;
+    }
+    struct items *grants = note->kind == GRANT_EARLY ? &c->early.grants : &c->late.grants;
+    struct item *item = item_make(link, *note);
+    QUEUE_PUSH(grants, item);
     return 0;
+}
+
+static int take_cell(struct link *link, struct connection *c, struct cell cell)
+{
+    if (cell.flow != HOLDS_NOTES)
+        return take_small_message(link, c, cell.flow, cell.data, cell.size);
+    for (size_t i = 0; i < cell.size / sizeof(struct note); i++)
+        if (hear(link, c, (const struct note *)cell.data + i))
+            return -1;
+    return 0;
+}
+
+int lanes_received(struct link *link, struct connection *c, enum queue queue,
+                   const struct ibv_wc *completion)
+{
+    struct cell cell;
+    if (queue == RING)
+        return ring_take(link, c, completion, &cell) || take_cell(link, c, cell)
+                   ? -1
+                   : ring_give_back(link, c);
+    if (!(completion->wc_flags & IBV_WC_WITH_IMM) || completion->imm_data != seal_of(link))
+        return refuse_stranger(link, c);
+    return take_large_piece(link, c, queue, completion->byte_len);
 }
 
 void lanes_sent(struct link *link, struct connection *c, enum queue queue)

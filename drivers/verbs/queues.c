@@ -1,5 +1,4 @@
-/* Queue pairs: making them, bringing them up, and posting to them. */
-#include "adapter.h"
+#include "queues.h"
 #include <errno.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ unsigned queue_depth_wanted(const struct link *link)
 
 unsigned queue_signal_interval(const struct link *link, unsigned depth)
 {
-    return lesser(link_number(link, "signal"), depth / 2);
+    return smaller(link_number(link, "signal"), depth / 2);
 }
 
 int queue_make_completions(struct link *link, size_t count)
@@ -41,7 +40,7 @@ static struct ibv_qp *create(struct adapter *a, unsigned sends, unsigned receive
         };
         struct ibv_qp *queue = ibv_create_qp(a->domain, &wish);
         if (queue && inlines)
-            a->inline_bytes = lesser(a->inline_bytes, wish.cap.max_inline_data);
+            a->inline_bytes = smaller(a->inline_bytes, wish.cap.max_inline_data);
         if (queue || !inlines || !a->inline_bytes)
             return queue;
     }
@@ -96,12 +95,12 @@ int queue_connect(struct link *link, struct ibv_qp *queue, int slot,
         .port_num = a->port,
         .qp_access_flags = (a->op == OP_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
                            (carries_reads ? IBV_ACCESS_REMOTE_READ : 0),
-        .path_mtu = lesser(a->address.mtu, peer->mtu),
+        .path_mtu = smaller(a->address.mtu, peer->mtu),
         .dest_qp_num = peer_queue,
         .rq_psn = first_packet,
         .sq_psn = first_packet,
         .max_dest_rd_atomic = carries_reads ? a->address.reads : 1,
-        .max_rd_atomic = carries_reads ? lesser(a->limits.max_qp_init_rd_atom, peer->reads) : 1,
+        .max_rd_atomic = carries_reads ? smaller(a->limits.max_qp_init_rd_atom, peer->reads) : 1,
         .min_rnr_timer = RNR_DELAY,
         .timeout = ACK_TIMEOUT,
         .retry_cnt = RETRIES,

@@ -1,12 +1,8 @@
-/* The ordered channel of a connection: cells at the receiver, filled by sends or, with op=write, by
- * RDMA writes. The immediate data says what a cell holds and returns credits, so a small message
- * has no header. A sender's last credit is kept for returning credits, or both ends could starve.
- */
-#include "connected.h"
+#include "ring.h"
 #include <arpa/inet.h>
 #include <string.h>
 
-enum { HOLDS_NOTES = LINK_FLOWS, CREDIT_SHIFT = 16 };
+enum { CREDIT_SHIFT = 16 };
 
 static size_t cell_offset(const struct link *link, const struct connection *c, uint64_t count)
 {
@@ -41,11 +37,12 @@ static char *next_cell(const struct link *link, const struct connection *c)
     return c->ring.out + cell_offset(link, c, c->ring.sent);
 }
 
-/* The data lies in the next cell, or is short enough to go inline. */
-static int post(struct link *link, struct connection *c, uint32_t label, const void *data,
-                size_t size)
+/* Sends so many bytes of the next cell. */
+static int post(struct link *link, struct connection *c, uint32_t label, size_t size)
 {
     const struct adapter *a = link->state;
+    char *cell = next_cell(link, c);
+    memcpy(cell + size, &(uint32_t){ seal_of(link) }, SEAL_BYTES);
     struct ring *ring = &c->ring;
     struct ibv_send_wr request = {
         .wr_id = request_id(c, RING, false),
@@ -57,28 +54,28 @@ static int post(struct link *link, struct connection *c, uint32_t label, const v
     ring->sent++;
     ring->credits--;
     ring->owed = 0;
-    return queue_send(link, c->queues[RING], &request, own_buffer(a, data, size), true);
+    return queue_send(link, c->queues[RING], &request, own_buffer(a, cell, size + SEAL_BYTES),
+                      true);
 }
 
 static int post_message(struct link *link, struct connection *c, struct transfer *small)
 {
-    const void *data = small->data;
-    if (small->size > ((struct adapter *)link->state)->inline_bytes)
-        data = memcpy(next_cell(link, c), data, small->size);
+    if (small->size)
+        memcpy(next_cell(link, c), small->data, small->size);
     small->done = true;
-    return post(link, c, small->flow, data, small->size);
+    return post(link, c, small->flow, small->size);
 }
 
 static int post_notes(struct link *link, struct connection *c)
 {
     struct items *waiting = &c->ring.waiting;
     struct note *notes = (struct note *)next_cell(link, c);
-    size_t count = 0, room = connections_of(link)->cell_size / sizeof *notes;
+    size_t count = 0, room = (connections_of(link)->cell_size - SEAL_BYTES) / sizeof *notes;
     while (count < room && waiting->first && !waiting->first->message) {
         notes[count++] = waiting->first->note;
         items_drop_first(link, waiting);
     }
-    return post(link, c, HOLDS_NOTES, notes, count * sizeof *notes);
+    return post(link, c, HOLDS_NOTES, count * sizeof *notes);
 }
 
 int ring_serve(struct link *link, struct connection *c)
@@ -91,7 +88,7 @@ int ring_serve(struct link *link, struct connection *c)
         if (small ? post_message(link, c, small) : post_notes(link, c))
             return -1;
     }
-    return c->ring.owed >= c->depth / 2 && can_post(c, 0) ? post(link, c, HOLDS_NOTES, NULL, 0) : 0;
+    return c->ring.owed >= c->depth / 2 && can_post(c, 0) ? post(link, c, HOLDS_NOTES, 0) : 0;
 }
 
 int ring_send(struct link *link, struct connection *c, struct transfer *small)
@@ -100,29 +97,33 @@ int ring_send(struct link *link, struct connection *c, struct transfer *small)
         return post_message(link, c, small);
     struct item *item = item_make(link, (struct note){ 0 });
     item->message = small;
-    items_push(&c->ring.waiting, item);
+    QUEUE_PUSH(&c->ring.waiting, item);
     return ring_serve(link, c);
 }
 
 void ring_note(struct link *link, struct connection *c, struct note note)
 {
-    items_push(&c->ring.waiting, item_make(link, note));
+    struct item *item = item_make(link, note);
+    QUEUE_PUSH(&c->ring.waiting, item);
     mark_busy(link, c);
 }
 
-int ring_received(struct link *link, struct connection *c, const struct ibv_wc *completion)
+int ring_take(struct link *link, struct connection *c, const struct ibv_wc *completion,
+              struct cell *cell)
 {
-    struct ring *ring = &c->ring;
-    const char *cell = ring->in + cell_offset(link, c, ring->received);
-    uint32_t immediate = ntohl(completion->imm_data), size = completion->byte_len;
-    ring->credits += immediate >> CREDIT_SHIFT;
-    if (immediate & HOLDS_NOTES) {
-        for (size_t i = 0; i < size / sizeof(struct note); i++)
-            if (lanes_hear(link, c, (const struct note *)cell + i))
-                return -1;
-    } else if (lanes_small_message(link, c, (int)(immediate % LINK_FLOWS), cell, size)) {
-        return -1;
-    }
-    ring->owed++;
-    return offer_cell(link, c, ring->received++);
+    uint32_t immediate = ntohl(completion->imm_data);
+    *cell = (struct cell){ (int)(immediate % (1 << CREDIT_SHIFT)),
+                           c->ring.in + cell_offset(link, c, c->ring.received),
+                           (size_t)completion->byte_len - SEAL_BYTES };
+    if (cell->size > connections_of(link)->cell_size - SEAL_BYTES ||
+        memcmp(cell->data + cell->size, &(uint32_t){ seal_of(link) }, SEAL_BYTES) != 0)
+        return refuse_stranger(link, c);
+    c->ring.credits += immediate >> CREDIT_SHIFT;
+    return 0;
+}
+
+int ring_give_back(struct link *link, struct connection *c)
+{
+    c->ring.owed++;
+    return offer_cell(link, c, c->ring.received++);
 }

@@ -1,4 +1,6 @@
 #include "connected.h"
+#include "datagrams.h"
+#include "lanes.h"
 
 static const struct protocol *protocol_of(const struct link *link)
 {
@@ -52,7 +54,8 @@ static const struct layer_option options[] = {
     { "gid", "", "index of the GID; else the LID, or on RoCE the best entry", .high = 255 },
     { "sl", "0", "service level", .high = 15 },
     { "tclass", "0", "traffic class, where a GID is used", .high = 255 },
-    { "inline", "220", "most bytes sent inline, if the adapter allows", .high = 4096 },
+    { "inline", "220", "most bytes sent inline, our own included, if the adapter allows",
+      .high = 4096 },
     { "signal", "32", "one in so many copied or inline sends is signalled", .low = 1,
       .high = 2048 },
     { "eager", "4kb", "most bytes that send and write copy through buffers", .high = 1 << 20 },

@@ -1,5 +1,7 @@
 /* A file that is accepted for a job must give every pair of its ranks a path over real networks. */
-#include "../../drivers/route/map.h"
+#include "../../drivers/route/drawing.h"
+#include "../../drivers/route/parser.h"
+#include "../../drivers/route/paths.h"
 #include "fuzz.h"
 
 static void try_job(const struct description *description, int size)

@@ -1,5 +1,9 @@
-#include "../../drivers/route/map.h"
+#include "../../drivers/route/drawing.h"
+#include "../../drivers/route/host_pattern.h"
+#include "../../drivers/route/parser.h"
+#include "../../drivers/route/paths.h"
 #include "unit.h"
+#include <skampi/arithmetic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -58,7 +62,7 @@ TEST(each_kind_of_member_has_its_ranks)
         { "b first(a)", "x...xxxx" },
         { "last(gateways)", "..x....." },
     };
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+    for (size_t i = 0; i < LENGTH_OF(rows); i++) {
         char text[200], got[9] = "";
         snprintf(text, sizeof text,
                  "cluster a 0-3\ncluster b 4-\ngateways 1 2\nnetwork n %s over x\ngateways "
@@ -97,12 +101,12 @@ TEST(host_patterns_count_as_slurm_does)
     };
     static const char *const invalid[] = { "",      "n[", "n[]", "n[a-c]",       "n[2-1]",
                                            "n[1,]", "n]", "a,b", "n[1234567890]" };
-    for (size_t i = 0; i < sizeof matching / sizeof *matching; i++)
+    for (size_t i = 0; i < LENGTH_OF(matching); i++)
         assert_true(host_pattern_is_valid(matching[i][0]) &&
                     host_pattern_matches(matching[i][0], matching[i][1]));
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+    for (size_t i = 0; i < LENGTH_OF(others); i++)
         assert_false(host_pattern_matches(others[i][0], others[i][1]));
-    for (size_t i = 0; i < sizeof invalid / sizeof *invalid; i++)
+    for (size_t i = 0; i < LENGTH_OF(invalid); i++)
         assert_false(host_pattern_is_valid(invalid[i]));
 }
 

@@ -1,6 +1,7 @@
 /* Clusters joined by gateways, after MPICH/Madeleine III (Aumage and Mercier, 2003). */
-#include "route.h"
 #include "loading.h"
+#include "relay.h"
+#include "wiring.h"
 
 static int route_open(struct link *link)
 {

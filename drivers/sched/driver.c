@@ -1,5 +1,8 @@
 /* The driver: its options, its opening and its poll. */
-#include "sched.h"
+#include "receiving.h"
+#include "sampling.h"
+#include "sending.h"
+#include <skampi/arithmetic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -43,7 +46,7 @@ static void lay_lanes(struct link *link, int rail)
 {
     struct sched *s = link->state;
     /* Unpacking may read a damaged packet's last record before it sees the damage. */
-    size_t stride = (s->packet_room + sizeof(struct record) + 63) / 64 * 64;
+    size_t stride = round_up(s->packet_room + sizeof(struct record), 64);
     char *packets = link_alloc(link, link->peer_count, 2 * stride);
     link_pin(s->rails[rail], packets, 2 * stride * link->peer_count);
     for (struct peer *peer = s->peers; peer < s->peers + link->peer_count; peer++) {

@@ -1,5 +1,7 @@
-/* Gives a description's members their ranks. */
-#include "map.h"
+#include "drawing.h"
+#include "host_pattern.h"
+#include "parser.h"
+#include "paths.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

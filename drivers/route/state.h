@@ -1,4 +1,4 @@
-/* route.h: a rank's part in a routed layer.
+/* state.h: a rank's part in a routed layer.
  * A pair that shares a network uses that network's link as it is. The others' messages travel in
  * cells, along lanes on links of their own. A lane leads from one rank to the next, and carries the
  * cells that have the same number of hops still to go. Its receiver posts a fixed number of cells,
@@ -90,15 +90,3 @@ struct route {
     struct transfer_queue spare_parcels;
     struct parcel *parcels;
 };
-
-/* In wiring.c; collective. Finds the ways, and opens the links and lanes that they need. */
-int route_wire(struct link *, const struct map *);
-struct circuit *route_circuit(const struct route *, int from, int to);
-
-/* In relay.c. */
-int relay_start(struct link *);
-int relay_send(struct link *, struct transfer *send);
-int relay_matched(struct link *, struct transfer *receive, uint64_t cookie);
-/* Deals with all that the owned links have finished. Returns in how many steps, or -1. */
-int relay_advance(struct link *);
-void relay_stop(struct link *);

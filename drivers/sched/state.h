@@ -1,10 +1,11 @@
-/* sched.h: a scheduling engine over other layers, its rails, after NewMadeleine.
+/* state.h: a scheduling engine over other layers, its rails, after NewMadeleine.
  *
  * A packet is its number and a row of records, and may take any rail; the receiver unpacks them by
  * number. An announcement says how a large message is shared, so the receiver posts each piece's
  * receive before it grants, and pieces need neither a header nor a copy. They follow in the order
  * of the grants. */
 #pragma once
+#include "../common/queue.h"
 #include <skampi/driver.h>
 #include <skampi/strategy.h>
 
@@ -58,7 +59,9 @@ struct peer {
     struct lane *lanes;
     const struct rail *rails[MAX_RAILS]; /* the lanes', for the strategy */
     struct request_queue waiting;
-    struct large *announced, *last_announced;
+    struct {
+        struct large *first, *last;
+    } announced;
     int sending;  /* requests that wait, and lanes that are busy */
     int awaiting; /* grants and pieces that are to come */
     packet_number packed, unpacked;
@@ -75,34 +78,9 @@ struct sched {
     struct large *spare;
 };
 
-static inline void request_push(struct request_queue *queue, struct request *request)
-{
-    request->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = request;
-    queue->last = request;
-}
-
 static inline struct piece *piece_take(struct request_queue *queue)
 {
     struct request *taken = queue->first;
     queue->first = taken->next;
     return (struct piece *)taken;
 }
-
-/* In large.c. Finishing the last piece ends the message. */
-struct large *large_new(struct link *link);
-void large_cut(struct link *link, struct large *large, const size_t *shares);
-void piece_finish(struct link *link, struct piece *piece);
-
-/* In sending.c. */
-void enqueue(struct sched *s, struct peer *peer, struct request *request);
-int sched_post_send(struct link *link, struct transfer *send);
-int take_grant(struct link *link, struct peer *peer, uint64_t number);
-int feed_rails(struct link *link, struct peer *peer);
-
-/* In receiving.c. Returns how many packets it has unpacked, or -1. */
-int drain_rails(struct link *link, struct peer *peer);
-int sched_matched(struct link *link, struct transfer *receive, uint64_t cookie);
-
-/* In sampling.c; collective. */
-int sample_rails(struct link *link);
