@@ -1,6 +1,7 @@
 /* What every layer must do, as a plug-in. All ranks draw the same list of messages from a seed, and
  * each plays its part. Every byte is checked, and so are the bytes after each message. */
 #include <signal.h>
+#include <skampi/arithmetic.h>
 #include <skampi/driver.h>
 #include <skampi/validate.h>
 #include <stdlib.h>
@@ -40,7 +41,7 @@ static uint64_t draw(uint64_t *state, uint64_t below)
 static size_t draw_size(struct play *p, size_t at_most)
 {
     size_t largest = ((const struct args *)p->t->args)->largest;
-    return draw(&p->shared, ((at_most < largest ? at_most : largest) >> draw(&p->shared, 18)) + 1);
+    return draw(&p->shared, (smaller(at_most, largest) >> draw(&p->shared, 18)) + 1);
 }
 
 static void add(struct play *p, int from, int to, int flow, size_t size)
@@ -70,8 +71,7 @@ static bool lay_out(struct play *p)
         m->data = next;
         next += is_mine(p, m) ? m->room + SPARE : 0;
         for (size_t at = 0; m->from == p->t->rank && at < m->size; at += 8)
-            memcpy(m->data + at, &(uint64_t){ word_of(i, at) },
-                   m->size - at < 8 ? m->size - at : 8);
+            memcpy(m->data + at, &(uint64_t){ word_of(i, at) }, smaller(m->size - at, 8));
     }
     return link_pin(p->t->link, p->memory, total) == 0;
 }
@@ -99,7 +99,7 @@ static void finish(struct play *p, struct message *m)
         trial_wrong_data(p->t, "a message's length", (int64_t)m->transfer.received);
     for (size_t at = 0; at < m->size; at += 8)
         if (memcmp(m->data + at, &(uint64_t){ word_of((int)(m - p->messages), at) },
-                   m->size - at < 8 ? m->size - at : 8) != 0)
+                   smaller(m->size - at, 8)) != 0)
             return trial_wrong_data(p->t, "a message", (int64_t)at);
     for (size_t at = m->size; at < m->room + SPARE; at++)
         if (m->data[at] != UNTOUCHED)
@@ -260,11 +260,12 @@ FAMILY(scenes, ONE_PERFORMANCE, .setup = set_stage, .run = perform, .teardown = 
 
 static const struct mishap {
     struct variant id;
-    enum { FAILS, DIES, OVERFLOWS } what;
+    enum { FAILS, DIES, OVERFLOWS, LACKS_TOKEN } what;
 } mishaps[] = {
     { { "Peer_stops", "Rank 1 leaves the link to itself, unannounced." }, FAILS },
     { { "Peer_dies", "Rank 1 is killed." }, DIES },
     { { "Peer_overflows", "Rank 1 sends more than there is room for." }, OVERFLOWS },
+    { { "Peer_lacks_token", "Rank 1 sends with a wrong token." }, LACKS_TOKEN },
 };
 
 static double suffer(struct trial *t)
@@ -273,8 +274,12 @@ static double suffer(struct trial *t)
     static struct transfer transfer;
     const struct mishap *mishap = t->variant;
     link_pin(t->link, data, sizeof data);
+    if (t->rank == 1 && mishap->what == LACKS_TOKEN)
+        t->link->token[LINK_TOKEN_BYTES - 1] ^= 1;
     if (t->rank == 0)
         link_receive(t->link, &transfer, t->world_ranks[1], 0, data, sizeof data / 2);
+    else if (t->rank == 1 && mishap->what == LACKS_TOKEN)
+        link_send(t->link, &transfer, t->world_ranks[0], 0, data, 1);
     else if (t->rank == 1 && mishap->what == OVERFLOWS)
         link_send(t->link, &transfer, t->world_ranks[0], 0, data, sizeof data);
     else if (t->rank == 1 && mishap->what == DIES)

@@ -8,12 +8,13 @@ LAYERS = ["mpi", "shm", "tcp", "tcp:wait=block,if=lo"]
 
 @once_per_mpi
 def test_two_ranks_conform(skampi, build):
-    run = skampi(layers.suite(LAYERS, seeds=(1, 2, 3)), "--validate", *layers.plugin(build))
+    run = skampi(layers.suite(LAYERS, "64mb", seeds=(1, 2, 3)), "--validate", *layers.plugin(build))
     layers.assert_conforms(run, LAYERS)
 
 
-@once_per_mpi
-@pytest.mark.parametrize("ranks, comm", [(5, "MPI_COMM_WORLD"), (4, "comm_from_to(1, 4)")])
+@pytest.mark.parametrize("ranks, comm", [
+    pytest.param(5, "MPI_COMM_WORLD", marks=pytest.mark.ci_builds("openmpi")),
+    pytest.param(4, "comm_from_to(1, 4)", marks=under_one_mpi)])
 def test_several_ranks_conform(skampi, build, ranks, comm):
     run = skampi(layers.suite(LAYERS, "300kb", comm=comm), "--validate", *layers.plugin(build),
                  ranks=ranks)

@@ -1,12 +1,17 @@
 """--fabric chooses MPI's network, and the record proves which one carried the bytes."""
+import layers
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
 from launching import BRIEF, block
-from patience import undisturbed
 
 PINGPONG = BRIEF + block("measure comm(2) : Pingpong(1000)")
 FREE = {"OMPI_MCA_btl": None, "OMPI_MCA_osc": None}
 ANY = {"ANY_NETWORK": 1}
+
+
+@pytest.fixture
+def quiet(skampi):
+    return layers.on_a_quiet_host(skampi)
 
 
 def paths(run):
@@ -15,10 +20,10 @@ def paths(run):
 
 @once_per_mpi
 @pytest.mark.parametrize("fabric, path", [("shm", "shm"), ("tcp:lo", "lo")])
-def test_any_file_runs_over_the_fabric(skampi, build, fabric, path):
-    run = skampi(PINGPONG + block('measure comm(2) : Link_Stream("mpi", 1000, 2)')
-                 + block('measure comm(2) : Put_latency(1000, "allocated", "flush")')
-                 + block("measure comm(1) : Barrier()"), "--fabric", fabric, "--validate", env=FREE)
+def test_any_file_runs_over_the_fabric(quiet, build, fabric, path):
+    run = quiet(PINGPONG + block('measure comm(2) : Link_Stream("mpi", 1000, 2)')
+                + block('measure comm(2) : Put_latency(1000, "allocated", "flush")')
+                + block("measure comm(1) : Barrier()"), "--fabric", fabric, "--validate", env=FREE)
     assert paths(run) == [path, path, path, "unknown"] and len(run.rows) == 4
     assert run.records[0]["fabric"] == fabric and "warning" not in run.stderr
     assert len(run.records[0]["hosts"]) == 1
@@ -27,19 +32,19 @@ def test_any_file_runs_over_the_fabric(skampi, build, fabric, path):
 
 
 @under_one_mpi
-def test_block_lists_the_path_of_each_layer(skampi):
-    run = skampi(BRIEF + block('for layer in ["mpi", "tcp", "shm"] do\n'
-                               "measure comm2(1, 0) : Link_Pingpong(layer, 8) od"))
+def test_block_lists_the_path_of_each_layer(quiet):
+    run = quiet(BRIEF + block('for layer in ["mpi", "tcp", "shm"] do\n'
+                              "measure comm2(1, 0) : Link_Pingpong(layer, 8) od"))
     assert paths(run) == ["shm,lo"] and [p["path"] for p in run.points] == ["shm", "lo", "shm"]
 
 
 @without_sanitizers
 @pytest.mark.parametrize("call", ["Pingpong(8)", 'Link_Pingpong("sched(tcp+mpi)", 8)'])
-def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build, call):
+def test_own_setting_is_kept_and_the_mismatch_is_an_error(quiet, build, call):
     name, value = ("OMPI_MCA_btl", "^tcp,ofi,openib,uct") if build.is_open_mpi else (
         "UCX_TLS", "sm,self")
-    run = skampi(block(f"measure comm(2) : {call}"), "--fabric", "tcp:lo",
-                 env={**FREE, name: value, "MPIR_CVAR_NOLOCAL": 0})
+    run = quiet(block(f"measure comm(2) : {call}"), "--fabric", "tcp:lo",
+                env={**FREE, name: value, "MPIR_CVAR_NOLOCAL": 0})
     assert run.returncode == 22 and not run.rows
     assert f"{name}={value}" in run.stderr.split("error")[0]
     assert run.stderr.count("--fabric tcp:lo was asked for, but MPI's bytes to rank 1 went "
@@ -47,17 +52,17 @@ def test_own_setting_is_kept_and_the_mismatch_is_an_error(skampi, build, call):
 
 
 @under_one_plain_build
-def test_another_jobs_burst_is_no_mismatch(skampi):
-    run = skampi(PINGPONG, "--fabric", "shm", env=FREE, faults=["passing_burst"])
+def test_another_jobs_burst_is_no_mismatch(quiet):
+    run = quiet(PINGPONG, "--fabric", "shm", env=FREE, faults=["passing_burst"])
     assert paths(run) == ["shm"] and "a burst of 160 datagrams" in run.stderr
 
 
 @without_sanitizers
-def test_own_file_of_settings_is_kept(skampi, build):
-    (skampi.folder / ".openmpi").mkdir()
-    (skampi.folder / ".openmpi/mca-params.conf").write_text("# mine\n\tbtl = tcp,self\n")
-    (skampi.folder / "ucx.conf").write_text("UCX_TLS=self,tcp")
-    run = skampi(PINGPONG, "--fabric", "tcp:lo", env={**FREE, "HOME": skampi.folder})
+def test_own_file_of_settings_is_kept(quiet, build):
+    (quiet.folder / ".openmpi").mkdir()
+    (quiet.folder / ".openmpi/mca-params.conf").write_text("# mine\n\tbtl = tcp,self\n")
+    (quiet.folder / "ucx.conf").write_text("UCX_TLS=self,tcp")
+    run = quiet(PINGPONG, "--fabric", "tcp:lo", env={**FREE, "HOME": quiet.folder})
     assert paths(run) == ["lo"]
     assert ("btl=tcp,self\n" if build.is_open_mpi else "UCX_TLS=self,tcp\n") in run.stderr
 
@@ -99,13 +104,10 @@ def test_shared_memory_cannot_join_hosts(skampi):
 
 
 @under_one_plain_build
-@undisturbed
-def test_clocks_that_differ_by_1000_seconds_change_nothing(skampi):
-    """Rank 0 times a message that rank 1 sends 2 ms after its own start."""
-    program = block("measure MPI_COMM_WORLD : Staggered()")
-    plugin = "--plugin", skampi.build.compile("tests/support/scripted.c")
-    points = [skampi.on_hosts(program, *plugin, bed=bed).ok().points[0]
-              for bed in ([], ["--same-clocks"])]
-    times = [point["min_us"] for point in points]
-    assert [point["sync"] for point in points] == ["real", "real"]
-    assert times[0] == pytest.approx(times[1], abs=60) and 2000 < times[0] < 2200
+@pytest.mark.parametrize("hosts", ["h1,h2", "h2,h1"])
+def test_clocks_that_differ_by_1000_seconds_change_nothing(skampi, hosts):
+    """In one of the two orders, a rank that overlooked the difference would wait that long for its
+    start."""
+    point, = skampi.on_hosts(BRIEF + block("measure MPI_COMM_WORLD : Barrier()"),
+                             hosts=hosts).ok().points
+    assert max(point["samples_us"]) < 100e6

@@ -77,15 +77,15 @@ def test_groups_measure_at_once_over_one_layer(skampi):
 @under_one_plain_build
 @pytest.mark.parametrize("env", [{}, {"FAULT_EMPTY": 1}], ids=["in-a-trip", "between-trips"])
 def test_rare_stalls_show_in_the_tail(skampi, env):
-    point, = skampi("set_max_repetitions(1000)" + block(
-        'measure comm(2) : Link_Jitter("mpi", 8, 0.005)'), faults=["flaky_link"],
-        env=env).ok().points
+    point, = skampi("set_min_repetitions(1000) set_max_repetitions(1000) set_time_per_point(60)"
+                    + block('measure comm(2) : Link_Jitter("mpi", 8, 0.005)'),
+                    faults=["flaky_link"], env=env).ok().points
     metrics, samples = point["metrics"], sorted(point["samples_us"])
     assert metrics["p50_us"] == pytest.approx(samples[(len(samples) - 1) // 2], abs=0.001)
     assert metrics["p99_us"] == pytest.approx(samples[-1 - len(samples) // 100])
     assert metrics["max_us"] >= metrics["p99_us"] > 5000
     assert metrics["missed_deadlines"] == sum(sample > 5000 for sample in samples)
-    assert ("p99.9_us" in metrics) == (len(samples) == 1000)
+    assert metrics["p99.9_us"] == pytest.approx(samples[-2])
 
 
 @under_one_plain_build
@@ -126,8 +126,8 @@ def test_example_driver_loads_and_conforms(skampi, build):
 @pytest.mark.parametrize("name", ["layers", "ib_vs_ethernet", "ipoib_vs_sdp"])
 def test_shipped_file_measures_what_there_is(skampi, name):
     text = (ROOT / f"params/{name}.ski").read_text()
-    run = skampi(text.replace("set_time_per_point(", "set_time_per_point(0.001 * "), "-D",
-                 "largest=64", "--validate").ok()
+    brief = text.replace("set_time_per_point(", "set_time_per_point(0.001 * ")
+    run = layers.on_a_quiet_host(skampi)(brief, "-D", "largest=64", "--validate").ok()
     for record in run.records:
         assert record["type"] != "block" or record["path"] != "unknown"
     assert any(point["args"].get("layer") == "tcp" and point["validated"] for point in run.points

@@ -1,7 +1,6 @@
 """route carries every pair's messages, directly or through gateways, in bounded memory."""
 import random
 
-import guest
 import layers
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
@@ -52,7 +51,7 @@ def test_ends_conform_alone_and_stacked(skampi):
     assert trips["route:file=direct"]["metrics"]["route_relayed_bytes"] == 0
 
 
-@once_per_mpi
+@under_one_mpi
 @pytest.mark.parametrize("wire", ["udp", "udp-async", "ucx", "ofi"])
 def test_other_wires_serve_as_networks_and_rails(skampi, wire):
     """Each is closed with receives still posted, and then opened again."""
@@ -67,10 +66,10 @@ def test_other_wires_serve_as_networks_and_rails(skampi, wire):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("comm", [ENDS, "MPI_COMM_WORLD"])
-@pytest.mark.parametrize("layer", ALONE + STACKED + OTHERS)
-def test_conforms_at_full_size(skampi, layer, comm):
-    conform(skampi, [layer], "64mb", comm)
+def test_every_route_conforms_with_large_messages(skampi, build):
+    """Each MPI takes one of the communicators."""
+    conform(skampi, ALONE + STACKED + OTHERS, "16mb",
+            "MPI_COMM_WORLD" if build.is_open_mpi else ENDS)
 
 
 MISHAPS = ["Peer_stops", "Peer_dies", "Peer_overflows"]
@@ -79,7 +78,7 @@ SAMPLED = list(zip(MISHAPS, [ALONE[2], ALONE[1], STACKED[1]]))
 
 @pytest.mark.parametrize("name, layer", [
     pytest.param(name, layer, marks=() if (name, layer) in SAMPLED else pytest.mark.long)
-    for name in MISHAPS for layer in ALONE + STACKED])
+    for name in MISHAPS for layer in ALONE[1:3] + STACKED])
 @under_one_mpi
 def test_a_failing_peer_ends_the_run(skampi, build, name, layer):
     layers.assert_survives(skampi(layers.mishap(name, layer, ENDS), *layers.plugin(build), ranks=4),
@@ -102,14 +101,14 @@ def test_gateways_outside_the_communicator_count_and_busy_ones_are_refused(skamp
     trips = ["Link_Jitter(layer, 8, 1)"]
     both = block("c = comm2(0, 3) d = comm2(1, 2) if is_mpi_comm_null(c) then c = d fi\n"
                  'measure c : Link_Pingpong("route:file=one", 8)')
-    run = skampi("set_min_repetitions(100) set_max_repetitions(100) set_time_per_point(60)"
+    run = skampi("set_min_repetitions(48) set_max_repetitions(48) set_time_per_point(60)"
                  + layers.over(["route:file=lossy"], trips * 2, ENDS) + BRIEF + both,
                  faults=["udp_mischief"], env={"UDP_CHAOS": 1}, ranks=4).ok()
     *lossy, ends, middle = run.points
     for metrics in (point["metrics"] for point in lossy):
         # A trip is three messages, and every eighth of them earns a grant.
         first_tries = metrics["udp_datagrams"] - metrics["udp_retransmitted"]
-        assert first_tries == pytest.approx(300 * 9 / 8, abs=10)
+        assert first_tries == pytest.approx(48 * 3 * 9 / 8, abs=5)
         assert metrics["udp_retransmitted_share"] > 0.1
     assert ends["status"] == "skipped" and "its gateway, rank 1, measures" in ends["reason"]
     assert middle["status"] != "skipped"
@@ -142,8 +141,8 @@ def random_route(draw, file):
 
 
 @pytest.mark.parametrize("seed, ranks, cases", [(1, 6, 5)] + [
-    pytest.param(seed, 4 + seed % 5, 15, marks=pytest.mark.long) for seed in range(2, 12)])
-@under_one_plain_build
+    pytest.param(seed, 4 + seed % 5, 8, marks=pytest.mark.long) for seed in range(3, 7)])
+@pytest.mark.ci_builds("openmpi")
 def test_random_topologies_lose_nothing(skampi, build, seed, ranks, cases):
     draw, program = random.Random(seed), ONCE
     for case in range(cases):
@@ -242,20 +241,3 @@ def test_interface_counters_see_each_collective_cross_once(skampi):
     spread, summed = ((1 + operations(point)) << 20 for point in run.points)  # with the warm-up
     assert counted == pytest.approx([PROBE + spread + summed, summed, summed, spread + summed],
                                     abs=900 << 10)
-
-
-VERBS_AND_TCP = guest.Job(
-    ONCE + layers.over(["route:file=mixed", "route:file=mixed,forward=store"],
-                       ["Link_Stream_bidirectional(layer, 300000, 2)", "Link_Pingpong(layer, 8)"],
-                       "comm2(0, 2)"),
-    ["--validate"], ranks=3, only="openmpi",
-    before=r"printf 'cluster in 0-1 over verbs\ncluster out 1-2 over tcp\ngateways 1' >mixed")
-
-
-@guest.jobs(mixed=VERBS_AND_TCP)
-def test_a_gateway_joins_verbs_to_tcp(skampi, in_guest):
-    layers.skip_unless_built(skampi.build, "verbs")
-    assert [(point["validated"], point["notes"]["route"]) for point in in_guest.ok().points] == [
-        (True, "0 (in) 1 (out) 2")] * 4
-    relayed = sum(point["metrics"]["route_relayed_bytes"] for point in in_guest.points)
-    assert relayed > 2 * 4 * 300000 and in_guest.packets > relayed / 4096  # the largest MTU

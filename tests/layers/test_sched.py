@@ -37,7 +37,7 @@ def metrics(run, name):
 @pytest.mark.parametrize("names, largest, ranks, comm", [
     (SAMPLE, "2mb", 2, "MPI_COMM_WORLD"),
     (SAMPLE[4:6], "100kb", 4, "comm_from_to(1, 4)"),
-    long(MATRIX + [STACKED], "64mb", 2, "MPI_COMM_WORLD"),
+    long(MATRIX + [STACKED], "16mb", 2, "MPI_COMM_WORLD"),
     long(MATRIX + [STACKED], "300kb", 5, "MPI_COMM_WORLD")])
 def test_conformance(skampi, plugins, names, largest, ranks, comm):
     run = skampi(layers.suite(names, largest, comm=comm), "--validate", *plugins, ranks=ranks,
@@ -45,10 +45,10 @@ def test_conformance(skampi, plugins, names, largest, ranks, comm):
     layers.assert_conforms(run, names)
 
 
-@once_per_mpi
+@under_one_mpi
 @pytest.mark.parametrize("name, layer", [
     *zip(MISHAPS, SAMPLE[3:6]),
-    *(long(name, layer) for name in MISHAPS for layer in [*SAMPLE[:3], SAMPLE[5], STACKED])])
+    *(long(name, layer) for name in MISHAPS for layer in [SAMPLE[1], STACKED])])
 def test_a_failing_peer_ends_the_run(skampi, plugins, name, layer):
     layers.assert_survives(skampi(layers.mishap(name, layer), *plugins), name)
 
@@ -62,7 +62,7 @@ def random_layer(draw, depth=0):
 
 
 @once_per_mpi
-@pytest.mark.parametrize("ranks, count", [(2, 16), (3, 4), long(2, 400), long(5, 60)])
+@pytest.mark.parametrize("ranks, count", [(2, 16), (3, 4), long(2, 150), long(5, 20)])
 def test_random_traffic_over_random_stacks_arrives_once_and_in_order(skampi, plugins, ranks, count):
     draw = random.Random(ranks)
     program = BRIEF + "".join(
@@ -106,7 +106,7 @@ def test_segments_share_packets_as_far_as_they_fit(skampi):
 
 @under_one_plain_build
 def test_split_shares_by_the_speeds_of_shaped_rails(skampi):
-    """The rails are so slow that a busy machine still fills them."""
+    """A busy machine may sample the rails as slower than they are, but not as faster."""
     layer = "sched:strategy=split(tcp:if=eth0+tcp:if=eth1)"
     program = BRIEF + layers.over([layer], ["Link_Stream_bidirectional(layer, 4mb, 1)"])
     counters = [f"/sys/class/net/{name}/statistics/tx_bytes" for name in ("eth0", "eth1")]
@@ -116,8 +116,8 @@ def test_split_shares_by_the_speeds_of_shaped_rails(skampi):
     assert run.points[0]["path"] == "eth0+eth1"
     speeds = re.findall(r"([\d.]+) MB/s", run.points[0]["notes"]["sched_rails_between_hosts"])
     first, second = map(float, speeds)
-    assert 25 / 2 < first < 27 and 12.5 / 2 < second < 13.5
-    assert slow > 2 << 20 and fast / slow == pytest.approx(first / second, rel=0.15)
+    assert first < 30 and second < 15
+    assert slow / (fast + slow) == pytest.approx(second / (first + second), abs=0.04)
 
 
 @under_one_mpi

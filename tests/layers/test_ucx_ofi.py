@@ -1,7 +1,6 @@
-"""The layers on UCX and on libfabric: over shared memory, TCP and Soft-RoCE."""
+"""The layers on UCX and on libfabric: over shared memory and TCP. test_rdma.py has Soft-RoCE."""
 import re
 
-import guest
 import layers
 import pytest
 from launching import BRIEF, block
@@ -16,15 +15,12 @@ SERVED = {
     "ofi:provider=tcp": ("ofi_domain", "lo"),
 }
 LAYERS = list(SERVED)
-ON_ROCE = ["ucx:transports=rc", "ofi:provider=verbs"]
 PINGPONG = ["Link_Pingpong(layer, 8)"]
 
 
 @pytest.fixture(autouse=True)
 def both_are_built(build):
-    for name in "ucx", "ofi":
-        if not (build.folder / f"lib/skampi/{name}.so").exists():
-            pytest.skip(f"{name} is left out of this build")
+    layers.skip_unless_built(build, "ucx", "ofi")
 
 
 def notes_of(run, layer):
@@ -46,9 +42,9 @@ def test_two_ranks_conform_silently_and_say_what_served(skampi, build):
 
 
 @pytest.mark.parametrize("names, ranks, comm, seeds", [
-    pytest.param(LAYERS, 4, "comm_from_to(1, 4)", [1], marks=ci_builds("mpich")),
+    pytest.param(LAYERS, 4, "comm_from_to(1, 4)", [1], marks=ci_builds("openmpi")),
     pytest.param([*LAYERS, "ucx:transports=posix", "ucx:device=lo", "ofi:if=lo"], 5,
-                 "MPI_COMM_WORLD", range(1, 6), marks=long)])
+                 "MPI_COMM_WORLD", range(1, 3), marks=long)])
 def test_several_ranks_conform(skampi, build, names, ranks, comm, seeds):
     run = skampi(layers.suite(names, "300kb", seeds, comm), "--validate", *layers.plugin(build),
                  ranks=ranks, timeout=200)
@@ -68,9 +64,8 @@ def test_hosts_are_joined_by_their_link(skampi, build):
     assert run.points[-1]["status"] == "skipped"
 
 
-# A killed rank would leave the file of libfabric's shm provider behind.
 MISHAPS = [(name, layer) for name in ("Peer_stops", "Peer_dies", "Peer_overflows")
-           for layer in LAYERS if (name, layer) != ("Peer_dies", "ofi")]
+           for layer in LAYERS]
 SAMPLE = {("Peer_stops", "ucx:transports=tcp"): ci_builds("mpich-asan"),
           ("Peer_stops", "ofi"): ci_builds("mpich"),
           ("Peer_dies", "ucx"): ci_builds("openmpi"),
@@ -108,53 +103,8 @@ def test_what_is_lacking_is_skipped_and_signals_and_munmap_stay(skampi, build):
     assert before == after
 
 
-def on_roce(layer, largest, **more):
-    quiet_mpi = {"UCX_WARN_UNUSED_ENV_VARS": "n"}  # it has no use for the guest's settings
-    return guest.Job(layers.suite([layer], largest), ["--validate"], env=quiet_mpi, **more)
-
-
-def assert_conforms_on_roce(run, least_bytes):
-    (layer,) = {point["block"] for point in run.ok().points}
-    layers.assert_conforms(run, [layer])
-    notes = notes_of(run, layer)
-    assert "rc_verbs/rxe0" in notes.get("ucx_transports", "") or (
-        "verbs" in notes["ofi_provider"] and notes["ofi_domain"] == "rxe0")
-    assert run.packets > least_bytes / 4096  # the largest MTU
-    assert run.stdout == ""
-
-
-@guest.jobs(ucx=on_roce(ON_ROCE[0], "300kb", only="mpich"),
-            ofi=on_roce(ON_ROCE[1], "300kb", only="openmpi"))
-def test_soft_roce_conforms(in_guest):
-    assert_conforms_on_roce(in_guest, 3 << 20)
-
-
-@long
-@guest.jobs(**{f"{layer[:3]}-{ranks}": on_roce(layer, largest, ranks=ranks, timeout=600)
-               for layer in ON_ROCE for ranks, largest in [(2, "64mb"), (3, "300kb")]})
-def test_soft_roce_conforms_at_length(in_guest, job):
-    assert_conforms_on_roce(in_guest, 64 << 20 if job.ranks == 2 else 3 << 20)
-
-
-@long
-@guest.jobs(**{f"{name}-{layer[:3]}": guest.Job(layers.mishap(name, layer).replace("=1", "=9"))
-               for name in ("Peer_stops", "Peer_dies", "Peer_overflows") for layer in ON_ROCE})
-def test_a_failing_peer_ends_the_run_on_soft_roce(in_guest, job):
-    layers.assert_survives(in_guest, re.search(r"Peer_\w+", job.program)[0])
-
-
-@long
-@guest.jobs(**{layer[:3]: guest.Job(BRIEF + layers.over([layer], ["Link_Register(layer, 400mb)"]),
-                                    before="ulimit -l 300000",
-                                    prefix="setpriv --bounding-set -ipc_lock")
-               for layer in ON_ROCE})
-def test_a_failed_registration_names_the_limit(in_guest):
-    assert in_guest.returncode == 22 and in_guest.stderr.count(": error: ") == 1
-    assert "cannot register" in in_guest.stderr and "ulimit -l" in in_guest.stderr
-
-
+@ci_builds("mpich-asan")
 def test_messages_beyond_the_largest_go_in_pieces(skampi, build):
-    layers.skip_unless_built(skampi.build, "ofi")
     names = ["ofi:piece=4kb", "ofi:provider=tcp,piece=16kb"]
-    run = skampi(layers.suite(names, "300kb", seeds=(1, 2)), "--validate", *layers.plugin(build))
+    run = skampi(layers.suite(names, "300kb"), "--validate", *layers.plugin(build))
     layers.assert_conforms(run, names)

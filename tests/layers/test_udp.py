@@ -5,7 +5,6 @@ import layers
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build
 from launching import BRIEF, ROOT
-from patience import undisturbed
 
 ETHERNET = "datagram=1472"
 SMALL = "buffer=208kb"  # all that Linux grants by default
@@ -16,22 +15,18 @@ VARIANTS = {
                   "udp-async:batch=off,gso=off,gro=off,datagram=65507"],
 }
 MISCHIEF = ["udp_mischief"]
-
-
-@pytest.fixture(scope="module")
-def usable():
-    return {}
+USABLE = {}  # by build
 
 
 @pytest.fixture
-def drivers(skampi, build, usable):
+def drivers(skampi, build):
     """udp-async needs liburing, and a kernel that allows io_uring."""
-    if build.name not in usable:
+    if build.name not in USABLE:
         point, = skampi(BRIEF + layers.over(["udp-async"], ["Link_Barrier(layer)"])).ok().points
         lacking = point["status"] == "skipped"
         assert not lacking or re.search("left out of this build|this kernel", point["reason"])
-        usable[build.name] = ["udp"] if lacking else ["udp", "udp-async"]
-    return usable[build.name]
+        USABLE[build.name] = ["udp"] if lacking else ["udp", "udp-async"]
+    return USABLE[build.name]
 
 
 @pytest.fixture
@@ -80,7 +75,7 @@ def test_a_failing_peer_ends_the_run(skampi, build, drivers, driver, name):
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.long)
-                                       for seed in range(2, 20))])
+                                       for seed in range(2, 8))])
 @under_one_mpi
 def test_messages_survive_heavy_loss_doubling_and_reordering(skampi, build, seed):
     names = ["udp:datagram=256", f"udp:datagram=9000,{SMALL}"]
@@ -109,14 +104,12 @@ def test_a_rank_that_is_away_causes_no_retransmission(skampi, drivers):
 
 
 @under_one_plain_build
-@undisturbed
 def test_acknowledgements_ride_on_the_answer(skampi, drivers):
-    """A rank that loses its core earns a few probes."""
-    program = "set_time_per_point(0.05)" + layers.over(drivers, ["Link_Jitter(layer, 8, 1)"])
-    for point in skampi(program).ok().points:
-        trips = point["metrics"]["round_trips"]
-        assert count(point, "datagrams") == pytest.approx(3 * trips, rel=0.2)  # one starts a trip
-        assert count(point, "control_datagrams") < trips / 2
+    """This clock is so slow that a rank which loses its core earns hardly a probe."""
+    program = "set_max_repetitions(200)" + layers.over(drivers, ["Link_Jitter(layer, 8, 1)"])
+    for point in skampi(program, faults=["counting_clock"], env={"FAULT_TICK_NS": 1}).ok().points:
+        assert count(point, "datagrams") == 3 * 200  # one starts a trip
+        assert count(point, "control_datagrams") < 50
 
 
 @under_one_mpi

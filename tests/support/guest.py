@@ -4,14 +4,15 @@
     def test_something(in_guest):
         assert in_guest.ok().points and in_guest.packets > 100
 
-Such a test runs for each job and each build; for a sanitized build only if it is marked long.
-Tests that name the same Job object share its launch.
+A launch there takes seconds, so each job runs under one build only, and tests that name the same
+Job object share its launch.
 """
+import copy
 import os
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import layers
 import pytest
@@ -33,8 +34,8 @@ class Job:
     prefix: str = ""    # shell words before the launcher, such as setpriv's
     wrapper: list = field(default_factory=list)     # words before each rank's program
     after: str = ""     # shell commands that undo `before`; their output joins stdout
-    only: str = ""      # "openmpi" or "mpich": outside long tests one MPI will do, this if built
-    timeout: int = 100
+    mpi: str = "mpich"  # or "openmpi"; if it is not built, the other will do
+    timeout: int = 300
 
 
 @dataclass
@@ -46,9 +47,17 @@ class GuestRun(Run):
     def packets(self):
         return self.counters["sent_pkts"]
 
+    def until_the_mishap(self):
+        """For a job whose last block ends the run on purpose: the run without that block."""
+        last = self.points[-1]
+        assert last["function"].startswith("Peer_"), self.stderr
+        return replace(self, returncode=0, records=[
+            record for record in self.records if record.get("block") != last["block"]])
+
 
 def jobs(**named):
-    return pytest.mark.parametrize("job", named.values(), ids=list(named))
+    each = pytest.mark.parametrize("job", named.values(), ids=list(named))
+    return lambda test: pytest.mark.xdist_group("guest")(each(test))
 
 
 def script_for(job, build, folder):
@@ -88,34 +97,31 @@ class Guest:
     """Boots once, and runs what the selected tests will ask for."""
 
     def __init__(self, items, folder):
-        asked = [(item.callspec.params["job"], item.callspec.params["build"],
-                  item.get_closest_marker("long"))
-                 for item in items if "in_guest" in getattr(item, "fixturenames", ())]
-        for _, build, _ in asked:
-            if not hasattr(build, "scratch"):
-                (folder / build.name).mkdir()
-                build.load(folder / build.name)
-        self.folders = {}
-        for job, build, long in asked:
-            plain = [other for same, other, _ in asked if same is job and not other.sanitized]
-            chosen = [other for other in plain if other.is_open_mpi == (job.only == "openmpi")]
-            if long or build in ((chosen or plain)[:1] if job.only else plain):
-                self.folders.setdefault((job, build), folder / f"job{len(self.folders)}")
-        self.done = self.boot(folder) if self.folders else None
+        builds = {}
+        for item in items:
+            if "in_guest" in getattr(item, "fixturenames", ()):
+                builds.setdefault(item.callspec.params["job"], []).append(
+                    item.callspec.params["build"])
+        self.launches = {}
+        for job, offered in builds.items():
+            build = min(offered, key=lambda each: ("asan" in each.name, job.mpi not in each.name))
+            self.launches[job] = copy.copy(build).load(folder), folder / f"job{len(self.launches)}"
+        self.done = self.boot(folder)
 
     def boot(self, folder):
         with open(folder / "jobs", "w") as script:
-            for (job, build), place in self.folders.items():
+            for job, (build, place) in self.launches.items():
                 place.mkdir()
                 script.write(script_for(job, build, place))
-        seconds = 120 + sum(job.timeout for job, _ in self.folders)
+        seconds = 120 + sum(job.timeout for job in self.launches)
         return run_bounded([ROOT / "scripts/testbeds/guest", "--timeout", seconds, "bash", "jobs"],
                            seconds + 300, cwd=folder)
 
     def result(self, job, build):
-        if (job, build) not in self.folders:
+        chosen, place = self.launches[job]
+        if build.name != chosen.name:
             pytest.skip("the guest is slow, and runs this under another build")
         if self.done.returncode == 77:
             pytest.skip(self.done.stderr)
-        assert (self.folders[job, build] / "status").exists(), self.done.stderr
-        return read_job(self.folders[job, build])
+        assert (place / "status").exists(), self.done.stderr
+        return read_job(place)

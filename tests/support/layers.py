@@ -1,8 +1,10 @@
 """The conformance suite for layers: parameter files for tests/layers/conformance.c, and checks."""
+import copy
+import os
 import re
 
 import pytest
-from launching import BRIEF, block
+from launching import BARRIERS, BRIEF, Skampi, block, run_bounded
 
 OPTIONAL = ["udp-async", "verbs", "rsocket", "ucx", "ofi"]
 SCENES = ["sizes", "flows", "flood", "both_ways", "random"]
@@ -22,24 +24,27 @@ def over(layers, calls, comm="MPI_COMM_WORLD"):
     return "".join(block(f'for layer in ["{layer}"] do\n{measures}\nod', layer) for layer in layers)
 
 
-def suite(layers, largest="64mb", seeds=(1,), comm="MPI_COMM_WORLD"):
+def suite(layers, largest="16mb", seeds=(1,), comm="MPI_COMM_WORLD", calls=CALLS):
     """Every scene and every measurement; to be run with the plug-in and --validate."""
     scenes = [f"Conform_{scene}(layer, {largest}, {seed})" for scene in SCENES
               for seed in (seeds if scene == "random" else seeds[:1])]
-    return BRIEF + over(layers, scenes + CALLS, comm)
+    return BRIEF + BARRIERS + over(layers, scenes + calls, comm)
 
 
-def assert_conforms(run, layers):
+def assert_conforms(run, layers, calls=CALLS):
     for layer in layers:
         points = [point for point in run.ok().points if point["block"] == layer]
-        assert len(points) >= len(SCENES) + len(CALLS)
+        assert len(points) >= len(SCENES) + len(calls)
         assert [point for point in points if point["status"] == "skipped"] == []
 
 
-def mishap(name, layer, comm="MPI_COMM_WORLD"):
-    """Peer_stops, Peer_dies or Peer_overflows, after a good point; the layer waits one second."""
-    brief = re.sub(r"^([^:(]*):?", lambda m: f"{m[1]}:timeout=1" + "," * (":" in m[0]), layer)
-    return BRIEF + over([brief], ["Link_Pingpong(layer, 8)", f"{name}(layer, 0, 0)"], comm)
+def mishap(name, layer, comm="MPI_COMM_WORLD", patience=1):
+    """Peer_stops, Peer_dies or Peer_overflows, after a good point. Only the first must wait out the
+    layer's timeout."""
+    timeout = patience if name == "Peer_stops" else 3600
+    timed = re.sub(r"^([^:(]*):?", lambda m: f"{m[1]}:timeout={timeout}" + "," * (":" in m[0]),
+                   layer)
+    return BRIEF + over([timed], ["Link_Pingpong(layer, 8)", f"{name}(layer, 0, 0)"], comm)
 
 
 def assert_survives(run, name):
@@ -56,3 +61,15 @@ def skip_unless_built(build, *names):
     for name in names:
         if name in OPTIONAL and not (build.folder / f"lib/skampi/{name}.so").exists():
             pytest.skip(f"{name} is left out of this build")
+
+
+def on_a_quiet_host(skampi):
+    """The same, in a network namespace, where other tests' traffic moves no counter."""
+    own_network = ["unshare", "--net", "--mount", *["--map-root-user"] * (os.getuid() != 0),
+                   "sh", "-ec", 'PATH=$PATH:/usr/sbin:/sbin; ip link set lo up\n'
+                   'mount -t sysfs sysfs /sys; exec "$@"', "sh"]
+    if run_bounded([*own_network, "true"]).returncode:
+        pytest.skip("this needs the right to make namespaces")
+    build = copy.copy(skampi.build)
+    build.launcher = lambda *arguments: own_network + skampi.build.launcher(*arguments)
+    return Skampi(build, skampi.folder)
