@@ -3,7 +3,7 @@ MPICC ?= mpicc
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-VERSION := $(shell sed -n 's/.*SKAMPI_VERSION "\(.*\)"/\1/p' skampi/version.h)
+VERSION := $(shell sed -n 's/.*SKAMPI_VERSION "\(.*\)"/\1/p' skampi/base/version.h)
 
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes
 ifdef SANITIZE
@@ -58,7 +58,7 @@ $(SHARE)/python/%: scripts/%
 $(BUILD)/include/%: skampi/include/%
 	$(copy)
 
-$(BUILD)/lib/pkgconfig/skampi.pc: skampi/skampi.pc.in skampi/version.h $(BUILD)/obj/flags
+$(BUILD)/lib/pkgconfig/skampi.pc: skampi/skampi.pc.in skampi/base/version.h $(BUILD)/obj/flags
 	@mkdir -p $(@D)
 	sed -e 's|@VERSION@|$(VERSION)|' -e 's|@MPICC@|$(MPICC)|' $< >$@
 

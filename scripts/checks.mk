@@ -29,9 +29,9 @@ sanitized-builds:
 	    CFLAGS='-Og -g1'$(newline))
 
 # Unit tests link the parts that need no running MPI.
-UNIT_OBJECTS := $(filter $(addprefix $(BUILD)/obj/skampi/,base/% lang/% output/% engine/layout.o \
-                  engine/clock_model.o engine/devices.o engine/path_verdict.o \
-                  engine/stop_rule.o),$(OBJECTS))
+UNIT_OBJECTS := $(filter $(addprefix $(BUILD)/obj/skampi/,base/% lang/% output/% \
+                  engine/memory/layout.o engine/sync/clock_model.o engine/network/devices.o \
+                  engine/network/path_verdict.o),$(OBJECTS))
 UNIT_OBJECTS += $(addprefix $(BUILD)/obj/drivers/route/,parser.o host_pattern.o drawing.o paths.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(UNIT_OBJECTS)
@@ -61,7 +61,7 @@ lint:
 	shellcheck $(call scripts_for,sh)
 	flake8 scripts tests $(filter-out %.py,$(call scripts_for,python))
 	mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy scripts/sko scripts/bench/*.py \
-	    scripts/sko-launcher
+	    scripts/sko-launcher scripts/check-layers
 	$(MAKE) -s tidy
 
 # The analyzer follows paths through each function until it has taken this many steps. Its own limit

@@ -6,6 +6,7 @@
 
 /* In rising order of weight, where ranks differ. */
 enum point_status {
+    POINT_ABSENT = -1, /* on a rank outside its communicator */
     POINT_OK,
     POINT_UNCONVERGED,
     POINT_SKIPPED,

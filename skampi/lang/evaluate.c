@@ -1,5 +1,5 @@
+#include "lang/evaluate.h"
 #include "base/memory.h"
-#include "lang/machine.h"
 #include "lang/operators.h"
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "lang/execute.h"
 #include "base/memory.h"
-#include "lang/machine.h"
+#include "lang/evaluate.h"
+#include "lang/loops.h"
 #include <stdlib.h>
 
 void assign(struct machine *machine, int slot, struct value value)
@@ -54,7 +55,7 @@ static void note_outcome(struct machine *machine, const struct measure_outcome *
     machine->idle_steps = 0;
     if (machine->loop)
         machine->loop->outcome = *outcome;
-    if (outcome->status == MEASURE_DONE) {
+    if (outcome->status == POINT_OK || outcome->status == POINT_UNCONVERGED) {
         machine->has_result = true;
         machine->result = outcome->time;
     }
@@ -73,7 +74,7 @@ static int execute_measure(struct machine *machine, const struct node *node)
     if (evaluate_as(machine, node->children[0], ROLE_COMMUNICATOR, &request.comm))
         return -1;
     struct value *args = allocate(request.call->count, sizeof *args);
-    struct measure_outcome outcome = { 0 };
+    struct measure_outcome outcome = { .status = POINT_ABSENT };
     request.args = host->is_member(host->self, request.comm) ? args : NULL;
     bool failed = (request.args && evaluate_arguments(machine, request.call, args)) ||
                   host->measure(host->self, &request, &outcome, machine->error);

@@ -2,6 +2,7 @@
  * Every rank runs the whole file, and the host keeps them in step. Arguments arrive converted to
  * their parameters' types. */
 #pragma once
+#include "base/result.h"
 #include "lang/tree.h"
 
 /* An enclosing loop. */
@@ -25,7 +26,7 @@ struct measure_request {
 
 /* The same on every rank. */
 struct measure_outcome {
-    enum { MEASURE_NOBODY, MEASURE_DONE, MEASURE_SKIPPED, MEASURE_TOO_LARGE } status;
+    enum point_status status; /* POINT_ABSENT if the communicator has no rank */
     double time;
     int64_t need; /* bytes of buffer */
 };

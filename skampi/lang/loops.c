@@ -1,4 +1,6 @@
-#include "lang/machine.h"
+#include "lang/loops.h"
+#include "lang/evaluate.h"
+#include "lang/execute.h"
 #include "lang/refine.h"
 #include "lang/sequence.h"
 
@@ -31,7 +33,7 @@ static int count_step(struct machine *machine, const struct node *node)
 
 static int run_body(struct machine *machine, const struct node *node, struct loop *loop)
 {
-    loop->outcome = (struct measure_outcome){ 0 };
+    loop->outcome = (struct measure_outcome){ .status = POINT_ABSENT };
     machine->loop = loop;
     int status = execute_statements(machine, node->children[node->count - 1]);
     machine->loop = loop->outer;
@@ -43,7 +45,7 @@ static int run_items(struct machine *machine, const struct node *node, struct lo
 {
     const struct node *items = node->children[0];
     struct iteration iteration = { 0 };
-    for (size_t i = 0; loop->outcome.status != MEASURE_TOO_LARGE; i++) {
+    for (size_t i = 0; loop->outcome.status != POINT_TOO_LARGE; i++) {
         struct value value;
         if (items->kind == NODE_CALL) {
             if (evaluate_call(machine, items, &iteration, &value))
@@ -121,8 +123,8 @@ static int run_pass(struct machine *machine, struct range *range, struct value v
 static bool ends_early(const struct range *range)
 {
     const struct measure_outcome *outcome = &range->loop->outcome;
-    return outcome->status == MEASURE_TOO_LARGE ||
-           (outcome->status == MEASURE_SKIPPED && range->loop->is_open);
+    return outcome->status == POINT_TOO_LARGE ||
+           (outcome->status == POINT_SKIPPED && range->loop->is_open);
 }
 
 static int check_growth(struct machine *machine, struct range *range)

@@ -22,18 +22,3 @@ struct machine {
     double result;
     struct error *error;
 };
-
-/* In evaluate.c. On success the caller owns the values that these set. */
-int evaluate_as(struct machine *machine, const struct node *node, enum role role,
-                struct value *out);
-int evaluate_arguments(struct machine *machine, const struct node *call, struct value *args);
-int evaluate_call(struct machine *machine, const struct node *call, struct iteration *iteration,
-                  struct value *out);
-void release_arguments(const struct node *call, struct value *args);
-
-/* In execute.c. `assign` takes the value over. */
-int execute_statements(struct machine *machine, const struct node *parent);
-void assign(struct machine *machine, int slot, struct value value);
-
-/* In loops.c. */
-int execute_loop(struct machine *machine, const struct node *node);

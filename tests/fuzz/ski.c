@@ -40,9 +40,7 @@ static int measure(void *self, const struct measure_request *request,
 {
     int64_t size = request->args[0].integer;
     (void)self;
-    outcome->status = size > 100000 ? MEASURE_TOO_LARGE
-                      : size == 7   ? MEASURE_SKIPPED
-                                    : MEASURE_DONE;
+    outcome->status = size > 100000 ? POINT_TOO_LARGE : size == 7 ? POINT_SKIPPED : POINT_OK;
     outcome->time = size > 50 ? 3 : size < 0 ? 0 : 1;
     outcome->need = size;
     return spend(error);

@@ -1,4 +1,4 @@
-#include "engine/clock_model.h"
+#include "engine/sync/clock_model.h"
 #include "unit.h"
 
 struct fake_clock {

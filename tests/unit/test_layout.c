@@ -1,4 +1,4 @@
-#include "engine/layout.h"
+#include "engine/memory/layout.h"
 #include "unit.h"
 
 TEST(every_slot_is_aligned_apart_and_inside_the_pool)

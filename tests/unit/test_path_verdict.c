@@ -1,4 +1,4 @@
-#include "engine/path_verdict.h"
+#include "engine/network/path_verdict.h"
 #include "unit.h"
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 #include "engine/link/counts.h"
-#include "engine/agree.h"
+#include "engine/world/agree.h"
 #include <stdlib.h>
 #include <string.h>
 

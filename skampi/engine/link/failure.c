@@ -1,5 +1,5 @@
 #include "engine/link/failure.h"
-#include "engine/agree.h"
+#include "engine/world/agree.h"
 #include <limits.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-#include "engine/devices.h"
 #include "engine/link/end.h"
+#include "engine/network/devices.h"
 #include <stdio.h>
 
 int link_interface(struct link *link, struct link_interface *out)

@@ -1,24 +1,16 @@
 #include "engine/link/layer.h"
 #include "base/table.h"
-#include "engine/agree.h"
 #include "engine/link/news.h"
 #include "engine/link/open.h"
 #include "engine/link/transfers.h"
-#include "engine/registry.h"
-#include "engine/watchdog.h"
+#include "engine/registry/registry.h"
+#include "engine/world/agree.h"
+#include "engine/world/watchdog.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct layer open_layer;
-
-int layer_argument(const struct measurement *measurement)
-{
-    for (size_t i = 0; i < param_count(measurement->params); i++)
-        if (measurement->params[i].kind == PARAM_LAYER)
-            return (int)i;
-    return -1;
-}
 
 bool ranks_talk(const struct measurement *measurement, int a, int b, int size)
 {

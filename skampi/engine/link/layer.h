@@ -21,9 +21,6 @@ struct layer {
 
 extern struct layer open_layer;
 
-/* Which argument names a layer, or -1. */
-int layer_argument(const struct measurement *measurement);
-
 /* Does either of these two ranks of its communicator send to the other? */
 bool ranks_talk(const struct measurement *measurement, int a, int b, int size);
 

@@ -1,7 +1,7 @@
 #include "engine/link/listeners.h"
 #include "base/memory.h"
 #include "base/table.h"
-#include "engine/agree.h"
+#include "engine/world/agree.h"
 #include <errno.h>
 #include <linux/filter.h>
 #include <poll.h>

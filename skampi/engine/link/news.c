@@ -1,8 +1,8 @@
 #include "engine/link/news.h"
-#include "engine/agree.h"
 #include "engine/link/failure.h"
 #include "engine/link/sockets.h"
-#include "engine/watchdog.h"
+#include "engine/world/agree.h"
+#include "engine/world/watchdog.h"
 #include <math.h>
 #include <skampi/arithmetic.h>
 #include <skampi/measurement.h>
@@ -117,7 +117,7 @@ static void spread_movement(struct stack *stack, int64_t number, int64_t now)
     stack->news.moved_at = now;
     tell_neighbours(stack, number);
     if (stack->trial)
-        trial_note_progress(stack->trial);
+        watchdog_advance();
 }
 
 void news_look(struct end *end, int64_t now)

@@ -1,10 +1,10 @@
 /* Ranks agree after each stage of opening, since one that has failed has no address to send. */
 #include "engine/link/open.h"
-#include "engine/agree.h"
 #include "engine/link/flows.h"
 #include "engine/link/framing.h"
 #include "engine/link/listeners.h"
 #include "engine/link/options.h"
+#include "engine/world/agree.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

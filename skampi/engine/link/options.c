@@ -1,7 +1,7 @@
 #include "engine/link/options.h"
 #include "base/nearest.h"
 #include "engine/link/failure.h"
-#include "engine/registry.h"
+#include "engine/registry/registry.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "engine/link/site.h"
 #include "base/prefix.h"
-#include "engine/agree.h"
-#include "engine/calls.h"
 #include "engine/link/open.h"
+#include "engine/registry/calls.h"
+#include "engine/world/agree.h"
 #include <skampi/topology.h>
 #include <stdlib.h>
 #include <string.h>

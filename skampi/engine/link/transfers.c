@@ -1,8 +1,8 @@
 #include "engine/link/transfers.h"
-#include "engine/agree.h"
 #include "engine/link/counts.h"
 #include "engine/link/news.h"
-#include "engine/watchdog.h"
+#include "engine/world/agree.h"
+#include "engine/world/watchdog.h"
 #include <sched.h>
 #include <skampi/arithmetic.h>
 

@@ -1,0 +1,101 @@
+#include "base/trace.h"
+#include "base/version.h"
+#include "cli/catalogue.h"
+#include "cli/listing.h"
+#include "engine/engine.h"
+#include "engine/network/fabric.h"
+#include "engine/world/meeting.h"
+#include "engine/world/watchdog.h"
+#include "engine/world/world.h"
+#include "run/host.h"
+#include "run/run_line.h"
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What measures nothing works on a login node where MPI cannot start. Under a launcher it starts
+ * MPI all the same, so that only one rank speaks. */
+static bool needs_mpi(const struct options *options, const struct error *error)
+{
+    bool launched =
+        SIMULATED || getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    return launched || (!error->code && options->action == ACTION_RUN);
+}
+
+static void print_version(void)
+{
+    struct text library = { 0 };
+    survey_library(&library);
+    const char *text = text_string(&library);
+    printf("skampi %s, an independent implementation of SKaMPI 5's language\n%.*s\n",
+           SKAMPI_VERSION, (int)strcspn(text, "\n"), text);
+    text_free(&library);
+}
+
+static void inform(const struct options *options, const struct library *library,
+                   struct error *error)
+{
+    if (options->action == ACTION_HELP)
+        options_print_usage();
+    else if (options->action == ACTION_VERSION)
+        print_version();
+    else if (options->action == ACTION_REFERENCE)
+        catalogue_print_reference(library);
+    else
+        catalogue_list(library, options->list, error);
+}
+
+static void run(const struct options *options, const struct library *library, struct input *input,
+                struct error *error)
+{
+    if (options->action >= ACTION_LIST) {
+        if (world.rank == 0)
+            inform(options, library, error);
+        meet_at_stage(error);
+        return;
+    }
+    if (input_load(options, library, input, error) || options->action == ACTION_CHECK)
+        return;
+    trace_open(options->debug, world.rank, error);
+    if (meet_at_stage(error) == 0)
+        session_run(options, input, error);
+    trace_close();
+}
+
+/* SimGrid loads the program as a library. */
+SKAMPI_API int main(int argc, char **argv)
+{
+    (void)argc;
+    struct options options;
+    struct library library = { 0 };
+    struct input input = { 0 };
+    struct error error = { 0 };
+    /* A library or plug-in may call setlocale, and results must never get decimal commas. */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    signal(SIGXFSZ, SIG_IGN); /* a file beyond ulimit -f is then an error that can be explained */
+
+    if (options_read(argv, &options, &error) == 0 && options_choose_io(&options, &error) == 0 &&
+        fabric_choose(options.fabric, &error) == 0)
+        catalogue_build(&options.plugins, &library, &error);
+    if (needs_mpi(&options, &error)) {
+        watchdog_start(error.code ? 0 : options.timeout, "starting MPI");
+        engine_start(options.threads);
+    }
+    if (meet_at_stage(&error) == 0)
+        run(&options, &library, &input, &error);
+
+    if (error.code && world.rank == 0) {
+        struct text message = { 0 };
+        sources_explain(&input.sources, "error", &error, &message);
+        fputs(text_string(&message), stderr);
+        text_free(&message);
+    }
+    fflush(stdout);
+    input_free(&input);
+    library_free(&library);
+    options_free(&options);
+    engine_finish();
+    return error.code;
+}

@@ -1,0 +1,144 @@
+#include "engine/node/placement.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "engine/network/fabric.h"
+#include "engine/world/agree.h"
+#include "engine/world/world.h"
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_CPUS = 4096, WORDS = MAX_CPUS / 64 };
+
+struct cpus {
+    uint64_t words[WORDS];
+};
+
+static bool has(const struct cpus *set, int cpu)
+{
+    return cpu < MAX_CPUS && (set->words[cpu / 64] >> (cpu % 64) & 1);
+}
+
+static int common(const struct cpus *a, const struct cpus *b)
+{
+    int count = 0;
+    for (int i = 0; i < WORDS; i++)
+        count += __builtin_popcountll(a->words[i] & b->words[i]);
+    return count;
+}
+
+static void describe(const struct cpus *set, struct text *out)
+{
+    for (int first = 0; first < MAX_CPUS; first++) {
+        if (!has(set, first))
+            continue;
+        int last = first;
+        while (has(set, last + 1))
+            last++;
+        text_format(out, "%s%d", out->length ? "," : "", first);
+        if (last > first)
+            text_format(out, "-%d", last);
+        first = last;
+    }
+}
+
+/* A core is known by the first of its hardware threads. */
+static long core_of(int cpu)
+{
+    char path[96], siblings[32];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+    FILE *file = fopen(path, "r");
+    long core = file && fgets(siblings, sizeof siblings, file) ? strtol(siblings, NULL, 10) : cpu;
+    if (file)
+        fclose(file);
+    return core;
+}
+
+static bool spans_cores(const struct cpus *set)
+{
+    long first = -1;
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+        if (has(set, cpu) && first < 0)
+            first = core_of(cpu);
+        else if (has(set, cpu) && core_of(cpu) != first)
+            return true;
+    }
+    return false;
+}
+
+/* A set is crowded if more ranks are confined to it than it has CPUs. */
+static bool touches_crowded_set(const struct cpus *own, const struct cpus *all, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (!common(own, &all[i]))
+            continue;
+        int confined = 0;
+        for (int j = 0; j < count; j++)
+            confined += common(&all[j], &all[i]) == common(&all[j], &all[j]);
+        if (confined > common(&all[i], &all[i]))
+            return true;
+    }
+    return false;
+}
+
+static void number_nodes(void)
+{
+    MPI_Comm leaders = skampi_split_comm(world.comm, world.node_rank == 0 ? 0 : MPI_UNDEFINED, 0);
+    int place = 0;
+    if (leaders != MPI_COMM_NULL) {
+        MPI_Comm_rank(leaders, &place);
+        MPI_Comm_free(&leaders);
+    }
+    int64_t index = place;
+    agree_on_max(world.node, &index, 1);
+    world.node_index = (int)index;
+}
+
+/* MPICH, once --fabric has told it to do without shared memory, puts every rank on a node of its
+ * own. */
+static MPI_Comm split_by_host_name(void)
+{
+    char name[MPI_MAX_PROCESSOR_NAME];
+    int length;
+    MPI_Get_processor_name(name, &length);
+    uint64_t hash = hash_bytes(0, name, length);
+    MPI_Comm alike = skampi_split_comm(world.comm, (int)(hash >> 33), 0);
+    MPI_Comm node = skampi_split_comm(alike, (int)(hash & INT_MAX), 0);
+    MPI_Comm_free(&alike);
+    return node;
+}
+
+static MPI_Comm split_by_node(void)
+{
+    MPI_Comm parent = skampi_copy_comm(world.comm), node;
+    MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_free(&parent);
+    return node;
+}
+
+void placement_examine(void)
+{
+    int size;
+    world.node = fabric.request ? split_by_host_name() : split_by_node();
+    world.node_ranks = world_ranks_of(world.node);
+    MPI_Comm_rank(world.node, &world.node_rank);
+    MPI_Comm_size(world.node, &size);
+
+    struct cpus own = { 0 }, *all = allocate(size, sizeof *all);
+    sched_getaffinity(0, sizeof own, (cpu_set_t *)&own);
+    COLLECTIVELY(Allgather, Iallgather, &own, WORDS, MPI_UINT64_T, all, WORDS, MPI_UINT64_T,
+                 world.node);
+    describe(&own, &world.cpus);
+    world.unbound = !SIMULATED && spans_cores(&own);
+    world.shares_core = !SIMULATED && touches_crowded_set(&own, all, size);
+    world.node_size = size;
+    free(all);
+
+    number_nodes();
+    int counts[] = { world.unbound, world.shares_core, world.node_rank == 0 };
+    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, counts, 3, MPI_INT, MPI_SUM, world.comm);
+    world.unbound_ranks = counts[0];
+    world.sharing_ranks = counts[1];
+    world.node_count = counts[2];
+}

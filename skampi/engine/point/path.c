@@ -1,0 +1,274 @@
+/* Proof of path: rank 0 sends a probe to one other rank, on another node if there is one, and reads
+ * its devices' counters around it. */
+#include "engine/point/path.h"
+#include "base/table.h"
+#include "engine/link/layer.h"
+#include "engine/network/fabric.h"
+#include "engine/network/path_verdict.h"
+#include "engine/point/link_hooks.h"
+#include "engine/world/agree.h"
+#include <inttypes.h>
+#include <skampi/arithmetic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PIECE = 512 << 10,
+    PIECES = 8,
+    ATTEMPTS = 3, /* before a device that should be still is held against --fabric */
+    PROBE_FLOW = LINK_FLOWS - 1,
+    USUAL_QUIET = 20 * MILLISECOND,
+    /* The quiet after a slow probe stands for a time at most so much longer ... */
+    MOST_STRETCH = 8,
+    /* ... and this much of it is our own: acknowledgements, and ranks that wait for rank 0. */
+    OWN_CHATTER = 32 << 10,
+    /* Some adapters bring their counters up to date only every two seconds. */
+    LAZY_STEP = 50 * MILLISECOND,
+    LAZY_STEPS = 44,
+    /* The kernel gives an old reading of hw_counters for this long. */
+    COUNTER_LIFESPAN = 15 * MILLISECOND,
+};
+
+static struct table known; /* from a communicator and layer to a place in `paths` */
+static char **paths;
+static size_t path_count;
+
+struct probe {
+    struct point *point;
+    struct link *link; /* NULL for a probe through MPI itself */
+    int partner;
+    bool same_host, through_mpi, may_repeat;
+    char *data;
+    struct devices devices;
+    int64_t *before;
+    struct reading *readings;
+};
+
+static void move(const struct probe *probe, bool sending, int size)
+{
+    const struct trial *t = &probe->point->trial;
+    int peer = t->rank == 0 ? probe->partner : 0;
+    struct transfer transfer;
+    MPI_Request request;
+    if (probe->link && sending)
+        link_send(probe->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    else if (probe->link)
+        link_receive(probe->link, &transfer, t->world_ranks[peer], PROBE_FLOW, probe->data, size);
+    else if (sending)
+        PMPI_Isend(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
+    else
+        PMPI_Irecv(probe->data, size, MPI_BYTE, peer, PROBE_FLOW, t->comm, &request);
+    if (probe->link)
+        link_wait(probe->link, &transfer);
+    else
+        await(&request);
+}
+
+/* The answer shows that all has left the sender. */
+static void exchange(const struct probe *probe)
+{
+    bool leads = probe->point->trial.rank == 0;
+    for (int i = 0; i < PIECES; i++)
+        move(probe, leads, PIECE);
+    move(probe, !leads, 0);
+}
+
+static double share_sent(const struct probe *probe, size_t i)
+{
+    int64_t now = device_sent_bytes(&probe->devices.items[i]);
+    return now < 0 || probe->before[i] < 0 ? -1 : (double)(now - probe->before[i]) / PIECE / PIECES;
+}
+
+/* Returns how long the probe took. */
+static int64_t exchange_and_count(struct probe *probe)
+{
+    probe->devices = devices_find();
+    size_t count = probe->devices.count;
+    probe->before = trial_alloc(&probe->point->trial, count, sizeof *probe->before);
+    probe->readings = trial_alloc(&probe->point->trial, count, sizeof *probe->readings);
+    int64_t start = skampi_now();
+    for (size_t i = 0; i < count; i++)
+        probe->before[i] = device_sent_bytes(&probe->devices.items[i]);
+    exchange(probe);
+    const struct device *port = devices_main(&probe->devices, DEVICE_ROCE);
+    if (port && port->in_software)
+        clock_sleep(COUNTER_LIFESPAN);
+    for (size_t i = 0; i < count; i++)
+        probe->readings[i] = (struct reading){ &probe->devices.items[i], share_sent(probe, i), 0 };
+    return skampi_now() - start;
+}
+
+static void count_other_traffic(struct probe *probe, int64_t probe_time)
+{
+    int64_t quiet = larger(smaller(probe_time, USUAL_QUIET), probe_time / MOST_STRETCH);
+    for (size_t i = 0; i < probe->devices.count; i++)
+        probe->readings[i].after = share_sent(probe, i) + (double)OWN_CHATTER / PIECE / PIECES;
+    clock_sleep(quiet);
+    for (size_t i = 0; i < probe->devices.count; i++)
+        probe->readings[i].after =
+            (share_sent(probe, i) - probe->readings[i].after) * (double)probe_time / (double)quiet;
+}
+
+/* An adapter need not count what it turns round inside. */
+static bool may_hide_in_adapter(const struct probe *probe)
+{
+    bool has_adapter = false;
+    for (size_t i = 0; i < probe->devices.count; i++) {
+        const struct device *device = &probe->devices.items[i];
+        has_adapter |= device->kind >= DEVICE_IB && device->active && !device->in_software;
+    }
+    if (probe->through_mpi)
+        return has_adapter && fabric.request && !fabric.in_memory && fabric.kind >= DEVICE_IB;
+    return has_adapter && !open_layer.end->driver.in_memory;
+}
+
+static bool counts_for_fabric(const struct probe *probe, const struct device *device)
+{
+    bool turns_round = probe->same_host && fabric.kind < DEVICE_IB; /* the kernel does that */
+    return strcmp(device->name, fabric.device) == 0 ||
+           (turns_round && device->kind == DEVICE_LOOPBACK);
+}
+
+static bool fabric_sent_too_little(const struct probe *probe, int patience)
+{
+    for (;; clock_sleep(LAZY_STEP)) {
+        double total = 0;
+        for (size_t i = 0; i < probe->devices.count; i++) {
+            double share = share_sent(probe, i);
+            if (counts_for_fabric(probe, &probe->devices.items[i]))
+                total += share < 0 ? 1 : share;
+        }
+        if (total >= NEARLY_ALL || patience-- == 0)
+            return total < NEARLY_ALL;
+    }
+}
+
+static bool contradicts_fabric(const struct probe *probe, unsigned carriers, bool in_memory)
+{
+    if (fabric.in_memory)
+        return carriers;
+    unsigned allowed = 1U << fabric.kind;
+    if (probe->same_host && fabric.kind < DEVICE_IB)
+        allowed |= 1U << DEVICE_LOOPBACK;
+    if (carriers & ~allowed)
+        return true;
+    if (!carriers && probe->same_host && may_hide_in_adapter(probe))
+        return false;
+    return fabric_sent_too_little(probe, carriers || in_memory ? 0 : LAZY_STEPS);
+}
+
+/* False if the probe must be repeated: another job's burst can pass for it, but hardly each time.
+ */
+static bool judge(struct probe *probe, int64_t probe_time, struct text *path)
+{
+    struct trial *t = &probe->point->trial;
+    bool still = is_all_still(probe->readings, probe->devices.count);
+    if (!still)
+        count_other_traffic(probe, probe_time);
+    unsigned carriers = name_carriers(probe->readings, probe->devices.count, path);
+    bool in_memory = still && probe->same_host && !may_hide_in_adapter(probe);
+    if (!carriers)
+        text_add(path, in_memory ? "shm" : "unknown");
+    if (!probe->through_mpi || !fabric.request)
+        return true;
+    if (!contradicts_fabric(probe, carriers, in_memory)) {
+        if (!carriers && !in_memory)
+            trial_warn(t, "this host's counters could not confirm that MPI used the network that "
+                          "--fabric names; such points have the path \"unknown\"");
+        return true;
+    }
+    if (carriers && probe->may_repeat)
+        return false;
+    trial_fail(t, "--fabric %s was asked for, but MPI's bytes to rank %d went %s %s",
+               fabric.request, probe->partner, carriers || in_memory ? "through" : "past",
+               carriers || in_memory ? text_string(path) : fabric.device);
+    if (fabric.kept.length)
+        trial_hint(t, "your own setting was kept: %s", text_string(&fabric.kept));
+    trial_hint(t, "this MPI library may lack that transport; choose it by the library's own "
+                  "settings, which --fabric then verifies");
+    return true;
+}
+
+static int choose_partner(const struct point *point, const int *members)
+{
+    int size = point->trial.size;
+    int64_t chosen = 0;
+    for (int other = 1; other < size && point->trial.rank == 0; other++) {
+        bool is_better =
+            !chosen || (world_is_on_node(members[chosen]) && !world_is_on_node(members[other]));
+        if (is_better && ranks_talk(point->measurement, 0, other, size))
+            chosen = other;
+    }
+    agree_on_max(point->trial.comm, &chosen, 1);
+    return (int)chosen;
+}
+
+/* False on every rank if it must be repeated. */
+static bool try_probe(struct probe probe, struct text *path)
+{
+    struct point *point = probe.point;
+    struct trial *t = &point->trial;
+    bool takes_part = probe.partner && (t->rank == 0 || t->rank == probe.partner);
+    int64_t probe_time = 0;
+    if (takes_part) {
+        probe.data = trial_alloc(t, PIECE, 1);
+        if (probe.link)
+            link_pin(probe.link, probe.data, PIECE);
+        if (t->rank == 0)
+            probe_time = exchange_and_count(&probe);
+        else
+            exchange(&probe);
+    }
+    if (probe.link)
+        layer_settle(point);
+    if (probe.link && takes_part)
+        link_unpin(probe.link, probe.data);
+    int64_t in_doubt = takes_part && t->rank == 0 && point->status == POINT_OK &&
+                       !judge(&probe, larger(probe_time, 1), path);
+    devices_free(&probe.devices);
+    return !point_agree(point, SHARED(in_doubt)) || !in_doubt;
+}
+
+static void find_path(struct point *point, struct link *link, const int *members, struct text *path)
+{
+    struct probe probe = { point, link, choose_partner(point, members),
+                           .through_mpi = !link || open_layer.end->driver.through_mpi };
+    probe.same_host = world_is_on_node(members[probe.partner]);
+    int attempts = 0;
+    do {
+        text_clear(path);
+        probe.may_repeat = ++attempts < ATTEMPTS;
+    } while (!try_probe(probe, path));
+}
+
+/* The probe of a layer that has MPI as a rail or a network cannot tell which bytes were MPI's. */
+static bool hides_mpi(const struct link *link)
+{
+    return link && open_layer.stack.uses_mpi && !open_layer.end->driver.through_mpi;
+}
+
+bool point_prove_path(struct point *point)
+{
+    struct trial *t = &point->trial;
+    if (t->size == 1 || point->measurement->off_network || SIMULATED)
+        return true;
+    int *members = world_ranks_of(point->request->comm);
+    struct text key = { 0 }, path = { 0 };
+    text_format(&key, "%" PRIx64 " %" PRIxPTR " %s", hash_bytes(0, members, t->size * sizeof(int)),
+                (uintptr_t)point->measurement->talks, t->link ? open_layer.end->text : "");
+    int place = table_get(&known, text_string(&key));
+    if (place == TABLE_ABSENT) {
+        if (fabric.request && hides_mpi(t->link))
+            find_path(point, NULL, members, &path);
+        text_clear(&path);
+        if (point->status == POINT_OK)
+            find_path(point, t->link, members, &path);
+        place = (int)APPEND(paths, path_count, copy_string(text_string(&path)));
+        table_put(&known, copy_string(text_string(&key)), place);
+    }
+    point->result->path = *paths[place] ? paths[place] : NULL;
+    text_free(&key);
+    text_free(&path);
+    free(members);
+    return point->status == POINT_OK;
+}

@@ -1,0 +1,22 @@
+/* clock_sync.h: a global clock, which is world rank 0's.
+ * Ranks that read the same clock share one model, and only one of them exchanges time stamps, so
+ * on one host nothing is exchanged at all. */
+#pragma once
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Collective over the world. */
+void align_prepare(void);
+void align_world(void);
+void align_finish(void);
+
+/* Local. Between points, and within a point. */
+bool align_world_is_stale(void);
+bool align_is_stale(void);
+
+/* Collective over `comm`, for a point that outlasts the models. */
+void align_group(MPI_Comm comm);
+
+int64_t align_to_global(int64_t local);
+int64_t align_to_local(int64_t global);

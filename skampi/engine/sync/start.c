@@ -1,0 +1,89 @@
+#include "engine/sync/start.h"
+#include "engine/sync/clock_sync.h"
+#include "engine/world/watchdog.h"
+#include "engine/world/world.h"
+#include <skampi/arithmetic.h>
+
+enum {
+    MIN_SLACK = 2 * MICROSECOND,
+    MAX_SLACK = 200 * MILLISECOND,
+    MAX_QUIET = 100 * MICROSECOND, /* beside a longer operation, one stray message is nothing */
+    CALIBRATIONS = 3,
+    WAKING_MARGIN = 500 * MICROSECOND,
+};
+
+#define BEFORE_START "waiting for the others to start a repetition"
+
+const char *sync_mode_name(enum sync_mode mode)
+{
+    return mode == SYNC_REAL ? "real" : mode == SYNC_BARRIER ? "barrier" : "none";
+}
+
+/* Twice the time that the agreement took. */
+static int64_t slack_for(int64_t lag)
+{
+    return clamp(2 * (lag + world.clock.resolution) + MIN_SLACK, MIN_SLACK, MAX_SLACK);
+}
+
+/* Bounded steps keep one hiccup from ruling. */
+static void adapt_slack(struct starter *starter, int64_t lag)
+{
+    starter->slack = clamp(slack_for(lag), starter->slack - starter->slack / 8, 4 * starter->slack);
+}
+
+void starter_calibrate(struct starter *starter)
+{
+    starter->slack = MAX_SLACK;
+    for (int i = 0; starter->mode == SYNC_REAL && !starter->alone && i < CALIBRATIONS; i++) {
+        int64_t latest = align_to_global(skampi_now());
+        PMPI_Allreduce(MPI_IN_PLACE, &latest, 1, MPI_INT64_T, world.max_of_int64, starter->comm);
+        starter->slack = smaller(starter->slack, slack_for(skampi_now() - align_to_local(latest)));
+    }
+}
+
+static int64_t wait_for_instant(struct starter *starter)
+{
+    enum { ARRIVAL, SLACK, LAST_TIME, VALUES };
+    int64_t arrived = skampi_now();
+    int64_t latest[VALUES] = { align_to_global(arrived), starter->slack, starter->last_time };
+    const char *operation = watchdog_doing(BEFORE_START);
+    PMPI_Allreduce(MPI_IN_PLACE, latest, VALUES, MPI_INT64_T, world.max_of_int64, starter->comm);
+    watchdog_doing(operation);
+
+    int64_t instant = align_to_local(latest[ARRIVAL] + latest[SLACK]), now = skampi_now();
+    adapt_slack(starter, latest[SLACK] - (instant - now));
+    starter->quiet_until = instant + clamp(2 * latest[LAST_TIME], 0, MAX_QUIET);
+    skampi_accounts()->waiting += instant - arrived;
+    if (instant - now > (int64_t)2 * WAKING_MARGIN)
+        clock_sleep(instant - now - WAKING_MARGIN);
+
+    /* A rank that lost its core while spinning is as late as one that came late. */
+    int64_t tolerance = 8 * world.clock.read_cost + 2 * world.clock.resolution;
+    int64_t start = clock_spin_until(instant);
+    starter->late = now > instant || start - instant > tolerance;
+    return start;
+}
+
+int64_t starter_wait(struct starter *starter)
+{
+    if (starter->mode == SYNC_REAL && !starter->alone)
+        return wait_for_instant(starter);
+    if (starter->mode == SYNC_BARRIER) {
+        const char *operation = watchdog_doing(BEFORE_START);
+        MPI_Barrier(starter->comm);
+        watchdog_doing(operation);
+    }
+    return skampi_now();
+}
+
+void starter_keep_quiet(struct starter *starter, double own_seconds)
+{
+    starter->last_time = own_seconds > 0 ? from_seconds(own_seconds) : 0;
+    /* The probe sends nothing, but lets MPI finish what the others may be waiting for. */
+    int found;
+    if (SIMULATED) /* there it moves by itself */
+        clock_spin_until(starter->quiet_until);
+    while (starter->quiet_until && skampi_now() < starter->quiet_until)
+        PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world.comm, &found, MPI_STATUS_IGNORE);
+    starter->quiet_until = 0;
+}

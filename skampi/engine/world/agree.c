@@ -1,0 +1,94 @@
+#include "engine/world/agree.h"
+#include "base/memory.h"
+#include "engine/world/watchdog.h"
+#include "engine/world/world.h"
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool await_within(MPI_Request *request, int64_t patience)
+{
+    if (SIMULATED && patience == INT64_MAX) /* each test would cost simulated time */
+        return PMPI_Wait(request, MPI_STATUS_IGNORE) == MPI_SUCCESS;
+    int64_t start = skampi_now();
+    for (;;) {
+        int done;
+        PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+        int64_t waited = done ? 0 : skampi_now() - start;
+        if (done || waited > patience)
+            return done;
+        if (waited > MILLISECOND)
+            watchdog_listen();
+        if (waited > MILLISECOND) /* a nap in proportion bounds what it adds to the wait */
+            clock_sleep(waited / 32 < MILLISECOND ? waited / 32 : MILLISECOND);
+        else if (world.shares_core || !world.node_size) /* or nobody knows yet */
+            sched_yield();
+    }
+}
+
+void await(MPI_Request *request)
+{
+    await_within(request, INT64_MAX);
+}
+
+void agree_on_max(MPI_Comm comm, int64_t *values, int count)
+{
+    COLLECTIVELY(Allreduce, Iallreduce, MPI_IN_PLACE, values, count, MPI_INT64_T,
+                 world.max_of_int64, comm);
+}
+
+static void share_bytes(MPI_Comm comm, int from, void *bytes, size_t size)
+{
+    COLLECTIVELY(Bcast, Ibcast, bytes, (int)size, MPI_BYTE, from, comm);
+}
+
+void share_error(MPI_Comm comm, int from, bool alone, struct error *error)
+{
+    size_t length = strlen(error->message);
+    if (alone)
+        snprintf(error->message + length, sizeof error->message - length, " (on rank %d)",
+                 world.rank);
+    share_bytes(comm, from, error, sizeof *error);
+}
+
+void share_text_of(MPI_Comm comm, int from, struct text *text)
+{
+    size_t length = text->length;
+    share_bytes(comm, from, &length, sizeof length);
+    text_extend(text, length - text->length);
+    share_bytes(comm, from, text->bytes, length);
+}
+
+void share_text(MPI_Comm comm, struct text *text)
+{
+    share_text_of(comm, 0, text);
+}
+
+void collect_texts(MPI_Comm comm, const struct text *own, text_receiver *receive, void *context)
+{
+    int rank, size, length = (int)own->length;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    int *lengths = allocate(rank == 0 ? size : 0, sizeof *lengths);
+    MPI_Request request;
+    COLLECTIVELY(Gather, Igather, &length, 1, MPI_INT, lengths, 1, MPI_INT, 0, comm);
+    if (rank > 0 && length) {
+        PMPI_Isend(own->bytes, length, MPI_BYTE, 0, TEXT_TAG, comm, &request);
+        await(&request);
+    }
+    if (rank == 0 && length)
+        receive(context, own);
+    struct text other = { 0 };
+    for (int from = 1; rank == 0 && from < size; from++) {
+        if (!lengths[from])
+            continue;
+        text_clear(&other);
+        char *bytes = text_extend(&other, lengths[from]);
+        PMPI_Irecv(bytes, lengths[from], MPI_BYTE, from, TEXT_TAG, comm, &request);
+        await(&request);
+        receive(context, &other);
+    }
+    text_free(&other);
+    free(lengths);
+}

@@ -1,0 +1,125 @@
+#include "engine/world/pulse.h"
+#include "base/memory.h"
+#include "engine/world/world.h"
+#include <skampi/arithmetic.h>
+#include <stdlib.h>
+
+/* Pulses grow rarer as a repetition goes on, so these last for more than a day. */
+enum { RECEIVES = 48 };
+
+struct pulse {
+    int64_t meeting, until;
+};
+
+static int64_t meetings, met_at;
+static struct pulse from_members, from_others;
+static struct pulse inbox[RECEIVES];
+static MPI_Request receives[RECEIVES];
+static bool expecting;
+
+void pulse_start_afresh(int64_t now)
+{
+    meetings++;
+    met_at = now;
+}
+
+static void keep_later(struct pulse *kept, struct pulse other)
+{
+    if (other.meeting > kept->meeting ||
+        (other.meeting == kept->meeting && other.until > kept->until))
+        *kept = other;
+}
+
+static void send_pulse(MPI_Comm comm, int64_t until, bool to_members)
+{
+    static struct pulse sent; /* the last sends are long over when the next pulse is due */
+    sent = (struct pulse){ meetings, until - met_at };
+    int size, *members = world_ranks_of(comm);
+    MPI_Comm_size(comm, &size);
+    bool *is_member = allocate(world.size, sizeof *is_member);
+    for (int i = 0; i < size; i++)
+        is_member[members[i]] = true;
+    /* The next ranks first, since their own pulses would be the next to fall due. */
+    for (int distance = 1; distance < world.size; distance++) {
+        int other = (world.rank + distance) % world.size;
+        if (is_member[other] && !to_members)
+            continue;
+        MPI_Request request;
+        PMPI_Isend(&sent, 2, MPI_INT64_T, other,
+                   is_member[other] ? MEMBER_PULSE_TAG : OUTSIDER_PULSE_TAG, world.comm, &request);
+        PMPI_Request_free(&request);
+    }
+    if (to_members)
+        keep_later(&from_members, sent);
+    free(members);
+    free(is_member);
+}
+
+void pulse_to_outsiders(MPI_Comm comm, int64_t until)
+{
+    send_pulse(comm, until, false);
+}
+
+void pulse_to_all(MPI_Comm comm, int64_t until)
+{
+    send_pulse(comm, until, true);
+}
+
+void pulse_expect(bool expect)
+{
+    if (expect == expecting || world.size == 1)
+        return;
+    expecting = expect;
+    for (int i = 0; i < RECEIVES; i++) {
+        if (expect) {
+            PMPI_Irecv(&inbox[i], 2, MPI_INT64_T, MPI_ANY_SOURCE, MEMBER_PULSE_TAG, world.comm,
+                       &receives[i]);
+        } else {
+            PMPI_Cancel(&receives[i]);
+            PMPI_Wait(&receives[i], MPI_STATUS_IGNORE);
+            keep_later(&from_members, inbox[i]);
+        }
+    }
+}
+
+static void take_in(int tag, struct pulse *kept)
+{
+    for (int found = true; found;) {
+        MPI_Status status;
+        struct pulse pulse;
+        PMPI_Iprobe(MPI_ANY_SOURCE, tag, world.comm, &found, &status);
+        if (found) {
+            PMPI_Recv(&pulse, 2, MPI_INT64_T, status.MPI_SOURCE, tag, world.comm, &status);
+            keep_later(kept, pulse);
+        }
+    }
+}
+
+void pulse_listen_to_members(void)
+{
+    take_in(MEMBER_PULSE_TAG, &from_members);
+}
+
+void pulse_listen(void)
+{
+    pulse_listen_to_members();
+    take_in(OUTSIDER_PULSE_TAG, &from_others);
+}
+
+static int64_t local_time_of(struct pulse pulse)
+{
+    return pulse.meeting == meetings ? met_at + pulse.until : 0;
+}
+
+int64_t pulse_promise_of_members(void)
+{
+    struct pulse latest = from_members;
+    for (int i = 0; i < RECEIVES; i++)
+        keep_later(&latest, inbox[i]);
+    return local_time_of(latest);
+}
+
+int64_t pulse_promise(void)
+{
+    return larger(pulse_promise_of_members(), local_time_of(from_others));
+}

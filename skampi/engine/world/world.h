@@ -1,0 +1,29 @@
+/* world.h: this rank among the others. */
+#pragma once
+#include "base/text.h"
+#include "engine/world/clock.h"
+
+enum { TEXT_TAG, MEETING_TAG, MEMBER_PULSE_TAG, OUTSIDER_PULSE_TAG }; /* on world.comm */
+
+struct world {
+    bool running; /* MPI is; without it this is rank 0 of 1 */
+    enum { THREADS_NOT_ASKED, THREADS_REFUSED, THREADS_GRANTED } threads; /* MPI_THREAD_MULTIPLE */
+    int rank, size, max_tag;
+    MPI_Comm comm; /* a copy of MPI_COMM_WORLD, for the engine's own messages */
+    /* The library's own operators may lower the processor's clock rate. */
+    MPI_Op max_of_int64, max_of_double, sum_of_int64;
+    MPI_Comm node;
+    int node_rank, node_size;
+    int *node_ranks; /* world ranks, rising */
+    int node_index, node_count;
+    struct text cpus; /* where this rank may run, as in "0-3,8" */
+    bool unbound, shares_core;
+    int unbound_ranks, sharing_ranks;
+    struct clock_quality clock; /* the worst of all ranks */
+};
+
+extern struct world world;
+
+/* The world rank of each rank of `comm`; to be freed. */
+int *world_ranks_of(MPI_Comm comm);
+bool world_is_on_node(int rank);

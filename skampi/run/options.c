@@ -1,0 +1,187 @@
+#include "run/options.h"
+#include "base/memory.h"
+#include "base/nearest.h"
+#include <mpi.h>
+#include <skampi/arithmetic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum option_kind { ACTION, SWITCH, TEXT, OPTIONAL_GLOB, REPEATED, NUMBER, SECONDS };
+enum { DEFAULT_TIMEOUT = 600 };
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct flag {
+    const char *name, *value;
+    enum option_kind kind;
+    size_t offset;
+    const char *help;
+    enum action action;
+} table[] = {
+    { "-i", "FILE", TEXT, AT(input),
+      .help = "the parameter file, or the name of a shipped one: quick" },
+    { "-o", "FILE", TEXT, AT(output),
+      .help = "write NAME.sko and NAME.jsonl; give either (default: stdout)" },
+    { "--json", "FILE", TEXT, AT(json), .help = "where the .jsonl record goes instead" },
+    { "-D", "NAME=VALUE", REPEATED, AT(definitions),
+      .help = "set a global, over the file's own value" },
+    { "--only", "GLOB", REPEATED, AT(only), .help = "run only the blocks whose names match" },
+    { "--validate", NULL, SWITCH, AT(validate),
+      .help = "check the data that each operation delivers" },
+    { "--threads", NULL, SWITCH, AT(threads), .help = "start MPI with MPI_THREAD_MULTIPLE" },
+    { "--fabric", "NAME[:DEV]", TEXT, AT(fabric),
+      .help = "the network that MPI must use: shm, tcp, ipoib, ib, roce" },
+    { "--io", "romio|ompio", TEXT, AT(io),
+      .help = "which MPI-IO implementation Open MPI must use" },
+    { "--plugin", "FILE.so", REPEATED, AT(plugins),
+      .help = "load more measurements, functions or layers" },
+    { "--timeout", "SECONDS", SECONDS, AT(timeout),
+      .help = "end the job after so long without progress (default 600; 0: never)" },
+    { "--resume", NULL, SWITCH, AT(resume),
+      .help = "go on after the last block that this command finished" },
+    { "--quiet", NULL, SWITCH, AT(quiet), .help = "show no progress and no summary" },
+    { "-s", NULL, SWITCH, AT(echo), .help = "copy the input into the result file" },
+    { "-d", "MASK", NUMBER, AT(debug), .help = "trace 1 points, 2 samples, 4 clocks, 8 calls" },
+    { "-n", NULL, ACTION, .help = "check the input and stop", .action = ACTION_CHECK },
+    { "--list", "[GLOB]", OPTIONAL_GLOB, AT(list),
+      .help = "list the measurements, functions and layers", .action = ACTION_LIST },
+    { "--reference", NULL, ACTION, .help = "print their reference, in Markdown",
+      .action = ACTION_REFERENCE },
+    { "-h", NULL, ACTION, .help = "this text", .action = ACTION_HELP },
+    { "-V", NULL, ACTION, .help = "the version", .action = ACTION_VERSION },
+    { "--help", NULL, ACTION, .help = NULL, .action = ACTION_HELP },
+    { "--version", NULL, ACTION, .help = NULL, .action = ACTION_VERSION },
+};
+
+void options_print_usage(void)
+{
+    puts("usage: mpirun -n RANKS skampi -i FILE [-o FILE] [OPTION...]\n\n"
+         "Runs the MPI benchmarks that a parameter file describes. Try: -i quick -o run.sko\n");
+    for (const struct flag *option = table; option->help; option++)
+        printf("  %s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
+               option->value ? option->value : "", option->help);
+    puts("\nThe last five need no launcher. See also: man skampi, sko --help");
+}
+
+/* A value may be attached, as in --only=Bcast* and -Dn=4. */
+static const struct flag *find(const char *word, const char **attached)
+{
+    for (const struct flag *option = table; option < table + LENGTH_OF(table); option++) {
+        size_t length = strlen(option->name);
+        if (strncmp(word, option->name, length) != 0)
+            continue;
+        const char *rest = word + length;
+        *attached = NULL;
+        if (*rest == '=' && option->value && word[1] == '-')
+            *attached = rest + 1;
+        else if (*rest && option->offset == AT(definitions))
+            *attached = rest;
+        if (!*rest || *attached)
+            return option;
+    }
+    return NULL;
+}
+
+static int reject(const char *word, struct error *error)
+{
+    if (word[0] != '-') {
+        fail(error, EXIT_OPTION, NOWHERE, "unexpected argument '%s'", word);
+        return hint(error,
+                    "the input follows -i; quote a pattern, so that the shell leaves it alone");
+    }
+    fail(error, EXIT_OPTION, NOWHERE, "unknown option %s", word);
+    struct nearest nearest = { .typed = word };
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        if (table[i].name[1] == '-')
+            nearest_consider(&nearest, table[i].name);
+    return nearest_hint(&nearest, error, "skampi -h lists the options");
+}
+
+static int store(const struct flag *option, const char *value, void *target, struct error *error)
+{
+    struct words *words = target;
+    char *end;
+    switch (option->kind) {
+    case REPEATED:
+        APPEND(words->items, words->count, value);
+        return 0;
+    case NUMBER:
+        *(long *)target = strtol(value, &end, 0);
+        if (!*end)
+            return 0;
+        fail(error, EXIT_OPTION, NOWHERE, "%s takes a number, not '%s'", option->name, value);
+        return hint(error, "%s", option->help);
+    case SECONDS:
+        *(double *)target = strtod(value, &end);
+        if (!*end && (*(double *)target == 0 || *(double *)target >= 0.1))
+            return 0;
+        fail(error, EXIT_OPTION, NOWHERE, "%s takes 0, or 0.1 seconds or more, not '%s'",
+             option->name, value);
+        return hint(error, "%s", option->help);
+    default:
+        *(const char **)target = value;
+        return 0;
+    }
+}
+
+int options_read(char **argv, struct options *options, struct error *error)
+{
+    *options = (struct options){ .argv = argv, .timeout = DEFAULT_TIMEOUT };
+    for (char **word = argv + 1; *word; word++) {
+        const char *value, *unused;
+        const struct flag *option = find(*word, &value);
+        if (!option)
+            return reject(*word, error);
+        void *target = (char *)options + option->offset;
+        options->action = larger(options->action, option->action);
+        if (option->kind == SWITCH)
+            *(bool *)target = true;
+        if (!option->value)
+            continue;
+        if (!value && word[1] && !find(word[1], &unused))
+            value = *++word;
+        if (!value && option->kind == OPTIONAL_GLOB)
+            value = "*";
+        if (!value || !*value) {
+            fail(error, EXIT_OPTION, NOWHERE, "%s needs a value", option->name);
+            return hint(error, "%s %s: %s", option->name, option->value, option->help);
+        }
+        if (store(option, value, target, error))
+            return -1;
+    }
+    if (options->resume && !options->output) {
+        fail(error, EXIT_OPTION, NOWHERE, "--resume needs the result file");
+        return hint(error, "give the same -o as before");
+    }
+    if (options->input || options->action >= ACTION_LIST)
+        return 0;
+    fail(error, EXIT_NO_INPUT, NOWHERE, "no parameter file was given");
+    return hint(error, "try: mpirun -n 2 skampi -i quick -o run.sko");
+}
+
+int options_choose_io(const struct options *options, struct error *error)
+{
+    if (!options->io)
+        return 0;
+    bool romio = strcmp(options->io, "romio") == 0;
+    if (!romio && strcmp(options->io, "ompio") != 0)
+        return fail(error, EXIT_OPTION, NOWHERE, "--io takes romio or ompio, not '%s'",
+                    options->io);
+#ifdef OPEN_MPI
+    setenv("OMPI_MCA_io", romio ? "^ompio" : "ompio", 1); /* ROMIO's name holds its version */
+#else
+    if (!romio) {
+        fail(error, EXIT_OPTION, NOWHERE, "--io ompio needs Open MPI, and this is another library");
+        return hint(error, "leave --io out, or build skampi with Open MPI's mpicc");
+    }
+#endif
+    return 0;
+}
+
+void options_free(struct options *options)
+{
+    free(options->definitions.items);
+    free(options->only.items);
+    free(options->plugins.items);
+}
