@@ -1,23 +1,32 @@
 #!/usr/bin/env python3
-"""How often `sko ab` cries wolf, and how often it finds a 15% slowdown at one message size.
+"""How often `sko ab` and `sko compare` raise a false alarm, and how often they find a slowdown.
 
-The same launches are also judged the usual way, one run against one with a 10% threshold.
-Environment: SKAMPI_BUILD (a build folder), MPICC and MPIRUN (those of that build).
+Fifty comparisons would take thousands of launches. So one series of real launches is recorded, and
+each comparison takes its launches from it, in their order, from a starting point of its own.
+Environment: as in comparing.py.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
-import os
+import random
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
+from copy import deepcopy
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple, Optional
+from typing import Callable, Optional
+
+from comparing import BUILD, MPICC, launch
+
+sys.path.insert(0, str(BUILD / "share/skampi/python"))
+from sko.judging.comparison import REGRESSION, Comparison, Rules  # noqa: E402
+from sko.judging.paired import CONFIRM_PAIRS, SCREEN_PAIRS, Experiment  # noqa: E402
+from sko.judging.unpaired import compare  # noqa: E402
+from sko.model.results import Launch  # noqa: E402
+from sko.reading.loading import load_launches  # noqa: E402
 
 SIZES = [2**power for power in range(21)]
 SWEEP = f"""
@@ -27,96 +36,99 @@ begin measurement "latency"
   od
 end measurement
 """
-BUILD = Path(os.environ.get("SKAMPI_BUILD", "build")).absolute()
-MPIRUN, MPICC = os.environ.get("MPIRUN", "mpirun"), os.environ.get("MPICC", "mpicc")
-THRESHOLD = 1.10
+SLOW_SEND = Path(__file__).parents[2] / "tests/faults/slow_send.c"
+COMPARISONS = 50
+MOST_LAUNCHES = 2 * (SCREEN_PAIRS + CONFIRM_PAIRS)
+ONE_SIZE = 1.15
+DELAYED_EVERY = 10
+
+Source = Callable[[str], Launch]  # gives the next launch of a side
 
 
-class Trial(NamedTuple):
-    planted: Optional[int]
-    blamed: list[int]
-    blamed_by_threshold: list[int]
-    slowdown: float  # as measured at the planted size
-    pairs: int
-    seconds: float
+def record(folder: Path, count: int) -> None:
+    """The series, and now and then a launch in which every MPI_Send takes 10 µs longer."""
+    (folder / "sweep.ski").write_text(SWEEP)
+    subprocess.run([*shlex.split(MPICC), "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o",
+                    folder / "slow.so", SLOW_SEND], check=True)
+    prefixes = {"plain": [],
+                "delayed": ["env", f"LD_PRELOAD={folder / 'slow.so'}", "FAULT_SEND_US=10"]}
+    for name in prefixes:
+        (folder / name).mkdir()
+    for number in range(count):
+        for name in ["plain"] if number % DELAYED_EVERY else ["plain", "delayed"]:
+            launch(*prefixes[name], BUILD / "bin/skampi", "-i", folder / "sweep.ski", "--quiet",
+                   "-o", folder / name / f"{number:05}.sko")
 
 
-def command(folder: Path, slow_bytes: int) -> str:
-    """Both sides load the library, so that they differ in the slowdown alone."""
-    return f"{MPIRUN} " + shlex.join([
-        "-n", "2", "--bind-to", "core", "env", f"LD_PRELOAD={folder / 'slow.so'}",
-        f"SLOW_BYTES={slow_bytes}", str(BUILD / "bin/skampi"), "-i", str(folder / "sweep.ski")])
+def source(series: list[Launch], start: int, change: Callable[[Launch, int], Launch]) -> Source:
+    places = iter(range(start, len(series)))
+
+    def next_launch(side: str) -> Launch:
+        place = next(places)
+        return change(series[place], place) if side == "new" else series[place]
+
+    return next_launch
 
 
-def first_times(folder: Path) -> dict[int, float]:
-    lines = map(json.loads, min(folder.glob("*.jsonl")).read_text(encoding="utf-8").splitlines())
-    return {line["bytes"]: line["time_us"] for line in lines if line["type"] == "point"}
+def slower_at(size: int) -> Callable[[Launch, int], Launch]:
+    def change(original: Launch, _: int) -> Launch:
+        slowed = deepcopy(original)
+        point = slowed.points[SIZES.index(size)]
+        point.time *= ONE_SIZE
+        point.metrics = {name: value * (ONE_SIZE if name.endswith("_us") else 1 / ONE_SIZE)
+                         for name, value in point.metrics.items()}
+        return slowed
+
+    return change
 
 
-def compare(folder: Path, planted: Optional[int]) -> Trial:
-    output = Path(tempfile.mkdtemp(dir=folder))
-    start = time.monotonic()
-    done = subprocess.run(
-        [str(BUILD / "bin/sko"), "ab", "--base", command(folder, -1), "--new",
-         command(folder, planted or -1), "-o", str(output), "--timeout", "60",
-         "--json", str(output / "verdict.json")], capture_output=True, encoding="utf-8")
-    seconds = time.monotonic() - start
-    if not (output / "verdict.json").exists():
-        sys.exit(done.stderr)
-    verdict = json.loads((output / "verdict.json").read_text(encoding="utf-8"))
-    if verdict["counts"]["failed"] or verdict["counts"]["missing"] or done.returncode > 1:
-        sys.exit(done.stdout)
-    points = {point["bytes"]: point for point in verdict["points"]}
-    base, new = first_times(output / "base"), first_times(output / "new")
-    return Trial(planted, [size for size in SIZES if points[size]["verdict"] == "regression"],
-                 [size for size in SIZES if new[size] > THRESHOLD * base[size]],
-                 points[planted]["ratio"] - 1 if planted else 0.0, verdict["launches"][0], seconds)
+def judge(launches: Optional[int], take: Source, seed: int) -> Comparison:
+    """By `ab`, or by `compare` with so many launches of BASE, and then as many of NEW."""
+    if launches is None:
+        return Experiment(lambda side, name, blocks: take(side), Rules(), random.Random(seed),
+                          lambda text: None).run()
+    base, new = ([take(side) for _ in range(launches)] for side in ("base", "new"))
+    return compare(base, new, Rules())
 
 
-def summarise(trials: list[Trial]) -> None:
-    same = [trial for trial in trials if not trial.planted]
-    slowed = [trial for trial in trials if trial.planted]
-    print(f"{'':36}{'sko ab':>10}{'10% threshold':>16}")
-    for title, counts in (
-            ("false alarms", [(bool(t.blamed), bool(t.blamed_by_threshold)) for t in same]),
-            ("planted size named",
-             [(t.planted in t.blamed, t.planted in t.blamed_by_threshold) for t in slowed]),
-            ("planted size named, and no other",
-             [(t.blamed == [t.planted], t.blamed_by_threshold == [t.planted]) for t in slowed])):
-        ours, theirs = (f"{sum(pair[i] for pair in counts)} of {len(counts)}" for i in (0, 1))
-        print(f"{title:36}{ours:>10}{theirs:>16}")
-    if slowed:
-        sizes = [trial.slowdown for trial in slowed]
-        print(f"slowdown read back: median {median(sizes):.1%}, {min(sizes):.1%} to "
-              f"{max(sizes):.1%}")
-    seconds = [trial.seconds for trial in trials]
-    print(f"a comparison: median {median(seconds):.0f} s, longest {max(seconds):.0f} s, "
-          f"median {median(trial.pairs for trial in trials):.0f} pairs")
+def blamed(comparison: Comparison) -> list[int]:
+    return [outcome.point.bytes for outcome in comparison.outcomes if outcome.verdict == REGRESSION]
+
+
+def report(plain: list[Launch], delayed: list[Launch]) -> None:
+    def starts(count: int) -> list[int]:
+        return [i * (len(plain) - MOST_LAUNCHES) // (count - 1) for i in range(count)]
+
+    def with_delay(_: Launch, place: int) -> Launch:
+        return delayed[place % len(delayed)]
+
+    print(f"{len(plain)} launches{'false alarms':>24}{'10 µs found at 8 B':>20}"
+          f"{'15% at one size named':>24}")
+    for launches in (None, 15, 3, 1):
+        same, slow = ([judge(launches, source(plain, start, change), start)
+                       for start in starts(COMPARISONS)]
+                      for change in (lambda original, _: original, with_delay))
+        named = [blamed(judge(launches, source(plain, start, slower_at(size)), start)) == [size]
+                 for size, start in zip(SIZES[1:], starts(len(SIZES) - 1))]
+        title = f"compare, {launches} a side" if launches else "ab"
+        print(f"{title:24}{sum(c.exit_code != 0 for c in same):6} of {len(same)}"
+              f"{sum(8 in blamed(c) for c in slow):14} of {len(slow)}"
+              f"{sum(named):18} of {len(named)}"
+              + ("" if launches else f"   (median {median(len(c.base) for c in same):g} pairs)"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--same", type=int, default=50, help="comparisons with nothing changed")
-    parser.add_argument("--planted", type=int, nargs="*", choices=SIZES, default=SIZES[1:],
-                        metavar="BYTES", help="a comparison with each of these sizes slowed")
-    parser.add_argument("--log", type=Path, help="add the trials to this file; sum up them all")
+    parser.add_argument("--launches", type=int, default=500, help="the length of the series")
+    parser.add_argument("--keep", type=Path, metavar="DIR",
+                        help="record the series here, or use the one that is here")
     options = parser.parse_args()
-    trials = []
-    if options.log and options.log.exists():
-        trials = [Trial(*json.loads(line)) for line in options.log.read_text().splitlines()]
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "sweep.ski").write_text(SWEEP)
-        subprocess.run([*shlex.split(MPICC), "-O2", "-shared", "-fPIC", "-o",
-                        str(folder / "slow.so"), str(Path(__file__).with_name("slow_one_size.c"))],
-                       check=True)
-        for planted in [None] * options.same + options.planted:
-            trials.append(compare(folder, planted))
-            print(trials[-1], file=sys.stderr, flush=True)
-            if options.log:
-                options.log.write_text("".join(json.dumps(trial) + "\n" for trial in trials))
-    if trials:
-        summarise(trials)
+        folder = (options.keep or Path(name)).absolute()
+        if not (folder / "plain").is_dir():
+            folder.mkdir(exist_ok=True)
+            record(folder, max(options.launches, MOST_LAUNCHES + COMPARISONS))
+        report(*(load_launches(folder / kind, with_samples=False) for kind in ("plain", "delayed")))
 
 
 if __name__ == "__main__":
