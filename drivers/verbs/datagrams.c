@@ -59,9 +59,9 @@ static int open_datagrams(struct link *link)
     d->busy = link_alloc(link, peers, sizeof *d->busy);
     d->cell_size = mtu_bytes(a->address.mtu) + CACHE_LINE;
     d->key = (link->token[0] << 16 | link->token[1] << 8 | link->token[2]) + 1;
-    int receives = smaller(peers * (int64_t)(queue_depth_wanted(link) + SPARE_RECEIVES), most);
+    int receives = smaller((int64_t)peers * (queue_depth_wanted(link) + SPARE_RECEIVES), most);
     d->window = larger(receives / peers - SPARE_RECEIVES, LEAST_WINDOW);
-    d->depth = smaller(peers * d->window, most);
+    d->depth = smaller((int64_t)peers * d->window, most);
     d->signal_interval = queue_signal_interval(link, d->depth);
     if (queue_make_completions(link, receives + d->depth) ||
         adapter_make_buffers(link, (receives + d->depth) * d->cell_size))
