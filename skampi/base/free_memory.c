@@ -41,11 +41,6 @@ static int64_t number_in(const char *folder, const char *name, const char *key)
     return number;
 }
 
-static int64_t at_most(int64_t value, int64_t limit)
-{
-    return value < limit ? value : limit;
-}
-
 static int64_t left_in_groups(const struct hierarchy *hierarchy, const char *group)
 {
     char folder[PATH_MAX];
@@ -58,7 +53,7 @@ static int64_t left_in_groups(const struct hierarchy *hierarchy, const char *gro
         int64_t used = number_in(folder, hierarchy->usage, "");
         for (size_t i = 0; i < LENGTH_OF(hierarchy->cache); i++)
             used -= number_in(folder, "memory.stat", hierarchy->cache[i]);
-        left = at_most(limit > used ? limit - used : 0, left);
+        left = smaller(limit > used ? limit - used : 0, left);
     }
     return left;
 }
@@ -73,7 +68,7 @@ int64_t free_memory(void)
         for (const struct hierarchy *h = hierarchies; h < hierarchies + LENGTH_OF(hierarchies); h++)
             if (strstr(line, h->marker))
                 left =
-                    at_most(left_in_groups(h, strstr(line, h->marker) + strlen(h->marker)), left);
+                    smaller(left_in_groups(h, strstr(line, h->marker) + strlen(h->marker)), left);
     }
     if (groups)
         fclose(groups);

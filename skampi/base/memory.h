@@ -2,9 +2,7 @@
  * Running out of these ends the process; buffers whose size a user chooses are checked where
  * they are made. */
 #pragma once
-#include <stddef.h>
-
-#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include <skampi/arithmetic.h>
 
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -1,5 +1,6 @@
 #include "base/nearest.h"
 #include <ctype.h>
+#include <skampi/arithmetic.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -8,11 +9,6 @@ enum { LONGEST = 64 };
 static bool alike(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours; case is free. */

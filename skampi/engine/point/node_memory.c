@@ -54,6 +54,6 @@ bool memory_suffices(struct point *point)
                       fmax((double)(skampi_accounts()->buffer_bytes - point->layout.end), 0);
     point->layout.slots =
         (int64_t)fmin((double)point->layout.slots, 1 + own_room / fmax((double)t->stride, 1));
-    t->slots = t->slots < point->layout.slots ? t->slots : point->layout.slots;
+    t->slots = smaller(t->slots, point->layout.slots);
     return point_agree(point, NULL, 0);
 }

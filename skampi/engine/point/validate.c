@@ -155,7 +155,7 @@ int64_t validate_memory(const struct point *point)
     if (shape_of(content->send_type).plain && shape_of(content->recv_type).plain)
         return 0;
     if (content->op != MPI_OP_NULL)
-        return t->send_bytes > t->recv_bytes ? t->send_bytes : t->recv_bytes;
+        return larger(t->send_bytes, t->recv_bytes);
     return 2 * t->send_block + t->recv_block;
 }
 
@@ -209,8 +209,8 @@ void expect_copy(struct trial *t, struct piece here, int from, struct piece ther
     char *found = here_shape.plain ? NULL : packed_copy(elements, here.count, here.type);
     char *expected = there_shape.plain ? NULL : original_data(seed, there, there_shape);
     int64_t room = here.count * here_shape.size, sent = there.count * there_shape.size;
-    int64_t bad = first_difference(found ? found : elements, sent < room ? sent : room, expected,
-                                   seed, there.offset);
+    int64_t bad = first_difference(found ? found : elements, smaller(sent, room), expected, seed,
+                                   there.offset);
     if (bad >= 0)
         trial_wrong_data(t, region_names[here.region], offset_of(here, here_shape, bad));
     free(found);

@@ -1,12 +1,13 @@
 #include "engine/sync/clock_model.h"
 #include <math.h>
+#include <skampi/arithmetic.h>
 
 /* Time daemons steer the clock's rate, so no slope stays true for long. */
 static const int64_t longest_baseline = 1000000000;
 
 static int64_t useful_baseline(const struct clock_model *model)
 {
-    return model->baseline < longest_baseline ? model->baseline : longest_baseline;
+    return smaller(model->baseline, longest_baseline);
 }
 
 void model_update(struct clock_model *model, struct fix fix)

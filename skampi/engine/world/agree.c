@@ -21,7 +21,7 @@ bool await_within(MPI_Request *request, int64_t patience)
         if (waited > MILLISECOND)
             watchdog_listen();
         if (waited > MILLISECOND) /* a nap in proportion bounds what it adds to the wait */
-            clock_sleep(waited / 32 < MILLISECOND ? waited / 32 : MILLISECOND);
+            clock_sleep(smaller(waited / 32, MILLISECOND));
         else if (world.shares_core || !world.node_size) /* or nobody knows yet */
             sched_yield();
     }

@@ -136,7 +136,7 @@ void watchdog_progress_of_all(const char *doing)
 void watchdog_be_patient(const char *doing)
 {
     int64_t minute = (int64_t)60 * SECOND;
-    allow(dog.patience > minute ? dog.patience : minute, doing);
+    allow(larger(dog.patience, minute), doing);
 }
 
 void watchdog_start(double seconds, const char *doing)
