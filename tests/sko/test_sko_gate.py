@@ -253,3 +253,31 @@ def test_an_older_record_that_counted_idle_ranks_still_matches(verdict, tmp_path
     now = point("b", 1.0, ranks=2, communicator_ranks=16, quantity="round_trip")
     assert verdict(write_record(tmp_path / "a.jsonl", [point("b", 1.0, ranks=16)]),
                    write_record(tmp_path / "b.jsonl", [now])).counts == {"no change": 1}
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_longest_stall_of_a_few_equal_launches_raises_no_alarm(count):
+    rng = random.Random(count)
+
+    def side():
+        return [record.read("a", "\n".join(map(json.dumps, [{"type": "run"}, *(
+            point("b", 1.0, size=size, metrics={"max_us": 20 * rng.paretovariate(1)})
+            for size in range(1, 11)), {"type": "end"}])))[0] for _ in range(count)]
+
+    assert sum(compare(side(), side(), Rules()).exit_code for _ in range(100)) <= 2
+
+
+def test_points_that_both_sides_skipped_are_mentioned(verdict, tmp_path):
+    lines = [*sweep(sizes=[1]), *(unmeasured("verbs", size, "skipped", "no device")
+                                  for size in (1, 2))]
+    done = verdict(*(write_record(tmp_path / f"{side}.jsonl", lines) for side in "ab"))
+    assert done.json["notes"] == ["Not counted, as both sides skipped them: 2 points (no device)"]
+
+
+def test_an_inserted_point_does_not_take_the_name_of_a_regression(sko, tmp_path):
+    new = [point("b", 1.0, {}, 8, "Stream"), point("b", 9.0, {}, 8)]
+    sko("compare", write_record(tmp_path / "a.jsonl", [point("b", 1.0, {}, 8)]),
+        write_record(tmp_path / "b.jsonl", new), "--junit", "v.xml")
+    cases = ElementTree.parse(tmp_path / "v.xml").iter("testcase")
+    assert [(case.get("name"), case[0].tag) for case in cases] == [
+        ("8 B", "failure"), ("8 B, Stream in NEW", "skipped")]

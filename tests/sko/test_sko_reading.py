@@ -259,3 +259,13 @@ def test_records_one_after_another_are_launches_even_if_one_was_killed():
     lines = [{"type": "run"}, *job()[:4], {"type": "run"}, *job(), {"type": "run"}, *job()]
     assert [len(launch.points) for launch in record.read("a", "\n".join(map(json.dumps, lines)))
             ] == [3, 4, 4]
+
+
+def test_a_row_of_only_some_launches_says_what_its_interval_is(sko, tmp_path):
+    for number in range(6):
+        sizes = [1, 2, 4][:3 if number == 0 else 2 if number < 3 else 1]
+        write_record(tmp_path / "runs" / f"{number}.jsonl", sweep(sizes=sizes))
+    every, some, one = sko("table", "runs").out.splitlines()[2:5]
+    assert "launches" not in every
+    assert some.endswith("3 of 6 launches, with their range")
+    assert one.endswith("1 of 6 launches, with the interval within it")

@@ -196,7 +196,7 @@ def unless_plain_to_see(change: Change, case: Case, level: float) -> Change:
     scatter = max(max(costs) - min(costs) for costs in sides)
     # About the chance that all other launches fall that close to the first of their side.
     if gap > _WIDE_GAP and ((scatter / gap)**(len(sides[0]) + len(sides[1]) - 2) <= level
-                            or (median(parts) > _GROSS_GAP and case.metric.unit != "%")):
+                            or (median(parts) > _GROSS_GAP and not case.metric.erratic)):
         least = wording.percent(case.ratio(way * min(parts)))
         return case.overall(verdict_on(way), f"in every launch, by {least} or more")
     return change

@@ -155,9 +155,22 @@ def notes(base: Sequence[Launch], new: Sequence[Launch], matched: Matched) -> li
     undirected = dict.fromkeys(metric.name for item in matched if isinstance(item, Match)
                                for metric in item.undirected)
     return [*(note for launch in (*base, *new) for note in launch.notes),
-            *_differences(base, new),
+            *_differences(base, new), *_skipped_on_both_sides(base, new),
             *([f"Not judged, as neither more nor less is better: {wording.listed([*undirected])}"]
               if undirected else [])]
+
+
+def _skipped_on_both_sides(base: Sequence[Launch], new: Sequence[Launch]) -> Iterator[str]:
+    """They are in no count, and would pass for judged."""
+    points = [point for launch in (*base, *new) for point in launch.points]
+    attempted = {_statement(point) for point in points if point.status != "skipped"}
+    ours = {_statement(point) for launch in base for point in launch.points} - attempted
+    skipped = {_statement(point): point for launch in new for point in launch.points
+               if _statement(point) in ours}
+    if skipped:
+        reasons = [*dict.fromkeys(point.reason for point in skipped.values())]
+        yield (f"Not counted, as both sides skipped them: {wording.counted(len(skipped), 'point')} "
+               f"({wording.listed(reasons, 2)})")
 
 
 def _differences(base: Sequence[Launch], new: Sequence[Launch]) -> Iterator[str]:

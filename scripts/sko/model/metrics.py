@@ -14,6 +14,7 @@ class Metric(NamedTuple):
     better: int = NEITHER
     floor: Optional[float] = None  # smaller changes do not count; a time's is the user's choice
     timed: bool = True  # it comes from a clock, so the state of the machine can move it
+    erratic: bool = False  # a single stall can multiply it, even on a usable machine
     label: str = ""
 
     @property
@@ -31,16 +32,17 @@ TIME = Metric("time", "µs", LOWER, label="time (µs)")
 # of samples, so it has no better direction.
 _ENDINGS = (
     Metric("computation_us", "µs"),  # the work is chosen to last as long as the operation
-    Metric("overlap_percent", "%", HIGHER, 5.0),
-    Metric("missed_percent", "%", LOWER, 0.5),
+    Metric("overlap_percent", "%", HIGHER, 5.0, erratic=True),
+    Metric("missed_percent", "%", LOWER, 0.5, erratic=True),
     Metric("_percent", "%"),
+    *(Metric(tail, "µs", LOWER, erratic=True) for tail in ("_max_us", "_p99_us", "_p99.9_us")),
     Metric("_us", "µs", LOWER),
     Metric("_ns_per_byte", "", LOWER, 0.001),
     Metric("_MBps", "MB/s", HIGHER, 1e-6),
     Metric("_per_s", "1/s", HIGHER, 1e-6),
     Metric("_MB", "MB", LOWER, 0.1, timed=False),
     Metric("slowdown_ratio", "", LOWER, 0.01),
-    Metric("retransmitted_share", "", LOWER, 0.005),
+    Metric("retransmitted_share", "", LOWER, 0.005, erratic=True),
     Metric("copied_share", "", LOWER, 0.005, timed=False),
     Metric("_per_operation", "", LOWER, 0.01, timed=False),
     Metric("requests_per_packet", "", HIGHER, 0.01, timed=False),

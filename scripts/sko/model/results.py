@@ -89,6 +89,7 @@ class Point:
     p99: Optional[float] = None
     maximum: Optional[float] = None
     count: int = 0
+    launches: int = 1  # those that were pooled into it
     samples: list[float] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
 

@@ -28,12 +28,25 @@ _SHOWN = {verdict: 0 if verdict == NO_CHANGE else 8 if verdict in UNJUDGED else 
 
 def judgement(comparison: Comparison) -> Judgement:
     verdicts = [_verdict(outcome, comparison.rules) for outcome in comparison.outcomes]
+    _name_apart(verdicts, comparison.outcomes)
     data = _data(comparison)
     return Judgement(_TITLE, _headline(comparison, verdicts, f"{data['judged']} of "
                                        f"{counted(len(verdicts), 'point')} judged"),
                      comparison.exit_code, data, verdicts, shown=_SHOWN,
                      method=[comparison.description, *_sensitivity(comparison)],
                      notes=[*_machine_note(comparison), *dict.fromkeys(comparison.notes)])
+
+
+def _name_apart(verdicts: list[Verdict], outcomes: list[Outcome]) -> None:
+    """A point that only NEW has can stand in the place of one of BASE's, which come first. CI
+    systems show only one of two tests with the same name."""
+    taken = set()
+    for verdict, outcome in zip(verdicts, outcomes):
+        if (verdict.group, verdict.name) in taken:
+            verdict.name = _join(verdict.name, f"{outcome.point.function or 'row'} in NEW")
+            for row in verdict.rows:
+                row["point"] = verdict.name
+        taken.add((verdict.group, verdict.name))
 
 
 def no_judgement(reason: str) -> Judgement:

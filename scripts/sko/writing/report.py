@@ -50,7 +50,8 @@ def facts_table(runs: Sequence[Run]) -> Table:
 
 def _tables(run: Run, prefix: str) -> list[Part]:
     return [Paragraph(prefix + tables.legend(run), "aside"), *(
-        replace(tables.block_table(points), folded=prefix + tables.block_title(run, block, points))
+        replace(tables.block_table(points, len(run.launches)),
+                folded=prefix + tables.block_title(run, block, points))
         for block, points in by_block(run.points).items())]
 
 

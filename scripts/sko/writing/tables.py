@@ -16,7 +16,8 @@ _WORDS = ("function", "settings", "hosts", "path", "note")
 def run_tables(run: Run) -> list[Part]:
     parts: list[Part] = []
     for block, points in by_block(run.points).items():
-        parts += [Heading(block_title(run, block, points)), block_table(points)]
+        parts += [Heading(block_title(run, block, points)),
+                  block_table(points, len(run.launches))]
     return [*parts, Paragraph(legend(run), "aside")]
 
 
@@ -33,8 +34,9 @@ def block_title(run: Run, block: Block, points: Sequence[Point]) -> str:
     return f"{block}: {', '.join(details)}" if details else str(block)
 
 
-def block_table(points: Sequence[Point]) -> Table:
-    columns = _identity_columns(points) + _figure_columns(points) + [("note", _note)]
+def block_table(points: Sequence[Point], launches: int) -> Table:
+    columns = _identity_columns(points) + _figure_columns(points)
+    columns.append(("note", lambda point: _note(point, launches)))
     rows = [[cell(point) for _, cell in columns] for point in in_order(points)]
     words = [i for i, (title, _) in enumerate(columns) if title in _WORDS]
     return Table([title for title, _ in columns], rows, words).without_empty_columns()
@@ -122,9 +124,19 @@ def _figure_columns(points: Sequence[Point]) -> list[Column]:
     return [*columns, ("samples", lambda point: str(point.count or ""))]
 
 
-def _note(point: Point) -> str:
+def _pooling(point: Point, launches: int) -> str:
+    """For a row that only some launches have, since the legend may not hold for it."""
+    if point.launches >= launches:
+        return ""
+    kind = ("the interval within it" if point.launches == 1 else
+            "their range" if point.launches < stats.FEWEST_FOR_INTERVAL else "their 95% interval")
+    return f"{point.launches} of {launches} launches, with {kind}"
+
+
+def _note(point: Point, launches: int) -> str:
     if not point.measured:
         return f"{point.status}: {point.reason}"
     return ", ".join(filter(None, ["" if point.status == "ok" else point.status,
                                    "started from barriers" if point.fell_back else "",
-                                   "coarse clock" if point.coarse_clock else "", point.notes]))
+                                   "coarse clock" if point.coarse_clock else "",
+                                   _pooling(point, launches), point.notes]))
