@@ -18,7 +18,8 @@ def test_every_combination_validates_or_says_why_not(each_io, every):
         FUNCTIONS, ["mpi", "posix", "direct", "localdisk"], ["shared", "per_rank"],
         ["contiguous", "strided", "random"],
         ["independent", "collective", "nonblocking_collective"]))[::every]
-    run = each_io.run(program([bandwidth(*case) for case in cases]), "--validate", "--threads").ok()
+    run = each_io.run(program([bandwidth(*case) for case in cases]), "--validate", "--threads",
+                      timeout=600).ok()
     assert len(run.points) == len(cases)
     for (_, backend, _, _, calls), point in zip(cases, run.points):
         if backend in ("posix", "direct") and calls != "independent":

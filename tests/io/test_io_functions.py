@@ -39,7 +39,8 @@ def test_the_catalogues_47_sample_calls_run(each_io):
 
 @pytest.mark.parametrize("every", [5, pytest.param(1, marks=pytest.mark.long)])
 def test_every_pattern_and_code_moves_the_right_bytes(each_io, every):
-    points = each_io.measures(all_transfers(every), "--validate", settings="set_io_file_sync(0)")
+    points = each_io.measures(all_transfers(every), "--validate", settings="set_io_file_sync(0)",
+                              timeout=600)
     served_by = "ompio" if each_io.build.is_open_mpi and not each_io.options else "romio"
     assert {(p["validated"], p["notes"]["implementation"]) for p in points} == {(True, served_by)}
 

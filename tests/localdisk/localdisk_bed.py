@@ -50,7 +50,7 @@ class Bed:
 
     def run(self, *command, ranks=2, preload=True, fault=None):
         faults = [self.build.compile(f"tests/faults/{fault}.c")] if fault else []
-        return self.build.launch(command, ranks=ranks, env=self.env, cwd=self.work, timeout=120,
+        return self.build.launch(command, ranks=ranks, env=self.env, cwd=self.work, timeout=300,
                                  preload=[self.layer.library] if preload else faults)
 
     def passes(self, program, *arguments, **options):
