@@ -1,5 +1,6 @@
 #include "blocks.h"
 #include <limits.h>
+#include <skampi/arithmetic.h>
 
 /* Ranks floor(i * size / left) get one more, for i below `left`. */
 int64_t share_start(int64_t count, int size, int rank)
@@ -11,13 +12,6 @@ int64_t share_start(int64_t count, int size, int rank)
 int64_t share_count(int64_t count, int size, int rank)
 {
     return share_start(count, size, rank + 1) - share_start(count, size, rank);
-}
-
-int64_t extent_of(MPI_Datatype type)
-{
-    MPI_Count lower_bound, extent;
-    MPI_Type_get_extent_x(type, &lower_bound, &extent);
-    return extent;
 }
 
 void need_places_up_to(struct collective *c, int64_t place)
@@ -71,11 +65,6 @@ int64_t received_from_each(const struct collective *c, int peer)
 int64_t even_share(const struct collective *c, int peer)
 {
     return share_count(c->a->count, c->size, peer);
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }
 
 void plan_v(struct collective *c)

@@ -16,7 +16,6 @@ struct blocks make_blocks(struct collective *c, block_count *count, MPI_Datatype
                           bool address_places);
 
 block_count sent_to_each, received_from_each, even_share;
-int64_t extent_of(MPI_Datatype type);
 
 /* The steps of operations whose blocks are all alike: with places in elements, and in bytes. */
 collective_step plan_v, setup_v, plan_w, setup_w;

@@ -80,28 +80,15 @@ void add_form(struct origin origin, const struct form *form, const struct operat
     }
 }
 
-static int64_t data_in(int64_t count, MPI_Datatype type)
-{
-    MPI_Count size;
-    MPI_Type_size_x(type, &size);
-    return size_times(count, size);
-}
-
 static bool check_arguments(struct collective *c)
 {
     const struct collective_args *a = c->a;
     const struct param *params = c->operation->params;
     if (has_param(params, "op"))
         return trial_check_op(c->t, a->type, a->op);
-    if (!has_param(params, "recv_count"))
-        return true;
-    long long sent = data_in(a->send_count, a->send_type),
-              room = data_in(a->recv_count, a->recv_type);
-    if (sent != room) {
-        trial_reject(c->t, "each rank sends %lld bytes where %lld are expected", sent, room);
-        return false;
-    }
-    return true;
+    return !has_param(params, "recv_count") ||
+           check_data_matches(c->t, data_in(a->send_count, a->send_type),
+                              data_in(a->recv_count, a->recv_type));
 }
 
 void *collective_plan_for(struct trial *t, size_t state_size, int ranks)

@@ -3,6 +3,7 @@
  * deliver. A form is a way to run one: blocking, nonblocking, persistent and so on. Each form's
  * file registers a measurement for every operation that it suits. */
 #pragma once
+#include "../common/sizes.h"
 #include <skampi/optional.h>
 #include <skampi/validate.h>
 
@@ -133,6 +134,15 @@ struct form {
 };
 
 void add_form(struct origin origin, const struct form *form, const struct operation *operations);
+/* Registers the form for the library's collectives, among all ranks and among neighbours. */
+#define FORM_OF_ALL(form)                                                                          \
+    ON_LOAD(form)                                                                                  \
+    {                                                                                              \
+        add_form(SKAMPI_ORIGIN(struct measurement), &(form), library_operations);                  \
+        add_form(SKAMPI_ORIGIN(struct measurement), &(form), neighbour_operations);                \
+    }                                                                                              \
+    struct variant
+
 /* The operation's parameters but for its last `dropped`, then `added`. They last for good. */
 const struct param *extend_params(const struct param *params, int dropped,
                                   const struct param *added);

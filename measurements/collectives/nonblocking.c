@@ -8,8 +8,4 @@ static const struct form nonblocking_form = {
     .frame = { COLLECTIVE_HOOKS, .run = time_nonblocking },
 };
 
-ON_LOAD(nonblocking)
-{
-    add_form(SKAMPI_ORIGIN(struct measurement), &nonblocking_form, library_operations);
-    add_form(SKAMPI_ORIGIN(struct measurement), &nonblocking_form, neighbour_operations);
-}
+FORM_OF_ALL(nonblocking_form);

@@ -1,4 +1,5 @@
 #include "collective.h"
+#include <skampi/arithmetic.h>
 #include <string.h>
 
 #ifndef MPICH_NUMVERSION
@@ -20,7 +21,7 @@ static const struct defect {
 
 static void skip_if_defective(struct trial *t, const char *operation)
 {
-    for (size_t i = 0; i < sizeof mpich_defects / sizeof *mpich_defects; i++) {
+    for (size_t i = 0; i < LENGTH_OF(mpich_defects); i++) {
         const struct defect *defect = &mpich_defects[i];
         if (strcmp(defect->operation, operation) == 0 && MPICH_NUMVERSION < defect->mended_in &&
             t->size >= defect->min_ranks && t->bytes >= defect->min_bytes)
@@ -74,8 +75,4 @@ static const struct form persistent_form = {
                .own_comm = true },
 };
 
-ON_LOAD(persistent)
-{
-    add_form(SKAMPI_ORIGIN(struct measurement), &persistent_form, library_operations);
-    add_form(SKAMPI_ORIGIN(struct measurement), &persistent_form, neighbour_operations);
-}
+FORM_OF_ALL(persistent_form);

@@ -2,6 +2,7 @@
 #include "blocks.h"
 #include "deliveries.h"
 #include <math.h>
+#include <skampi/arithmetic.h>
 
 #define DELAY                                                                                      \
     ARG(delay, PARAM_AMOUNT, "seconds by which one rank is late, inside the timed region"),        \
@@ -64,16 +65,13 @@ static void plan_skewed(struct collective *c)
         trial_reject(c->t, "ratio must be above 0, not %g", a->ratio);
         return;
     }
-    MPI_Count send_size, recv_size;
-    MPI_Type_size_x(a->send_type, &send_size);
-    MPI_Type_size_x(a->recv_type, &recv_size);
-    if (size_times(skewed_out(c, c->rank), send_size) != size_times(skewed_in(c, 0), recv_size))
+    if (data_in(skewed_out(c, c->rank), a->send_type) != data_in(skewed_in(c, 0), a->recv_type))
         trial_reject(c->t,
                      "after rounding by the ratio, what is sent differs from what is expected");
     c->t->bytes = c->t->send_bytes = size_times(sent_below(c, c->size), extent_of(a->send_type));
     c->t->recv_bytes = size_times(size_times(skewed_in(c, 0), c->size), extent_of(a->recv_type));
     /* The same on every rank, as all must make the same call. */
-    int64_t most = a->send_count > a->recv_count ? a->send_count : a->recv_count;
+    int64_t most = larger(a->send_count, a->recv_count);
     need_places_up_to(c, size_times(skew(c, most, a->ratio > 1), c->size));
 }
 

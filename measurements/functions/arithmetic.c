@@ -1,6 +1,7 @@
 #include "../common/random.h"
 #include <errno.h>
 #include <math.h>
+#include <skampi/arithmetic.h>
 #include <skampi/function.h>
 #include <stdlib.h>
 
@@ -70,14 +71,12 @@ FUNCTION(modulo, .doc = "The remainder of a / b, with the sign of a.", TWO_INTEG
 
 FUNCTION(min_int, .doc = "The smaller of two integers.", TWO_INTEGERS)
 {
-    int64_t a = call->args[0].integer, b = call->args[1].integer;
-    call->result.integer = a < b ? a : b;
+    call->result.integer = smaller(call->args[0].integer, call->args[1].integer);
 }
 
 FUNCTION(max_int, .doc = "The larger of two integers.", TWO_INTEGERS)
 {
-    int64_t a = call->args[0].integer, b = call->args[1].integer;
-    call->result.integer = a > b ? a : b;
+    call->result.integer = larger(call->args[0].integer, call->args[1].integer);
 }
 
 FUNCTION(get_random_int, .doc = "An integer from a to b inclusive; each rank draws its own.",

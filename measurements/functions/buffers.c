@@ -1,3 +1,4 @@
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 #include <string.h>
 
@@ -27,7 +28,7 @@ FUNCTION(set_buffer_mode,
             return;
         }
     }
-    call_reject(call, "\"%s\" is no buffer mode", call->args[0].string);
+    call_reject(call, "there is no buffer mode \"%s\"", call->args[0].string);
 }
 
 FUNCTION(switch_buffer_cycling_on,
@@ -47,7 +48,7 @@ static void set_alignment(struct call *call, int *alignment)
     if (wanted > MAX_ALIGNMENT)
         call_reject(call, "an alignment may be %d at most", MAX_ALIGNMENT);
     else
-        *alignment = wanted > 1 ? (int)wanted : 1;
+        *alignment = (int)larger(wanted, 1);
 }
 
 FUNCTION(set_send_buffer_alignment,

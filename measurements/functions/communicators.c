@@ -1,4 +1,5 @@
 #include "../common/random.h"
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 
 static int rank_in(MPI_Comm comm)
@@ -128,8 +129,7 @@ static int64_t best_round_trip(MPI_Comm comm, int other)
         more = ++done < (start - began < ENOUGH_TIME ? EXCHANGES : ENOUGH_EXCHANGES);
         MPI_Send(&more, 1, MPI_DOUBLE, other, 0, comm);
         MPI_Recv(&more, 1, MPI_DOUBLE, other, 0, comm, MPI_STATUS_IGNORE);
-        int64_t trip = skampi_now() - start;
-        best = trip < best ? trip : best;
+        best = smaller(best, skampi_now() - start);
     }
     return best;
 }

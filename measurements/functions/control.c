@@ -1,10 +1,10 @@
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 
 FUNCTION(set_min_repetitions, .doc = "Fewest samples for a point. Default 8.",
          TAKES({ "n", .kind = PARAM_NATURAL }))
 {
-    int n = (int)call->args[0].integer;
-    skampi_settings()->min_repetitions = n > 1 ? n : 1;
+    skampi_settings()->min_repetitions = (int)larger(call->args[0].integer, 1);
 }
 
 FUNCTION(set_max_repetitions,

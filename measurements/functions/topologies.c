@@ -1,3 +1,4 @@
+#include <skampi/arithmetic.h>
 #include <skampi/settings.h>
 #include <string.h>
 
@@ -137,7 +138,7 @@ FUNCTION(topology_graph2, .doc = "A graph from a flat list of undirected edges: 
     struct ints pairs = call->args[1].ints;
     int highest = -1;
     for (int i = 0; i < pairs.count; i++)
-        highest = pairs.items[i] > highest ? pairs.items[i] : highest;
+        highest = larger(highest, pairs.items[i]);
     if (pairs.count % 2 || !all_within(pairs, INT32_MAX))
         call_reject(call, "pairs must hold two node numbers, from 0, for each edge");
     else if (has_room(call, highest + 1))

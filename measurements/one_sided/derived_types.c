@@ -83,12 +83,7 @@ static void tear_down(struct trial *t)
 static double time_elements(struct trial *t)
 {
     build_type(t, 0);
-    struct rma *r = &frame_open(t)->rma;
-    MPI_Win_fence(0, r->win);
-    trial_start(t);
-    rma_issue(t);
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, r->win);
-    double seconds = frame_close(t, t->rank == 0, trial_stop(t));
+    double seconds = time_to_fence(t, 0, MPI_MODE_NOSUCCEED, 1);
     free_type(t, 0);
     return seconds;
 }
@@ -102,23 +97,22 @@ static const struct param element_params[] = {
         .operation = (how), .option = (layout), .example = "3, MPI_INFO_NULL"
 
 static const struct scheme derived_types[] = {
-    { { "Datatype_int", "Put and fence, as plain ints." }, ELEMENTS(PUT, PLAIN) },
-    { { "Datatype_simple", "Put and fence, with a new vector of one block." },
-      ELEMENTS(PUT, SIMPLE) },
-    { { "Datatype_simple_Get", "Get and fence, with a new vector of one block." },
-      ELEMENTS(GET, SIMPLE) },
-    { { "Datatype_complex_everytime", "Put and fence, with a new struct of 600 blocks." },
-      ELEMENTS(PUT, COMPLEX) },
-    { { "Datatype_complex_once", "Put and fence, always with the same struct of 600 blocks." },
-      ELEMENTS(PUT, COMPLEX | ONCE) },
-    { { "Datatype_complex_Get", "Get and fence, with a new struct of 600 blocks." },
-      ELEMENTS(GET, COMPLEX) },
-    { { "Datatype_complex_mixed_everytime",
-        "Put and fence, with a new struct of ints and doubles." },
-      ELEMENTS(PUT, MIXED) },
-    { { "Datatype_complex_mixed_once",
-        "Put and fence, always with the same struct of ints and doubles." },
-      ELEMENTS(PUT, MIXED | ONCE) },
+    SCHEME(Datatype_int, "Put and fence, as plain ints.", ELEMENTS(PUT, PLAIN)),
+    SCHEME(Datatype_simple, "Put and fence, with a new vector of one block.",
+           ELEMENTS(PUT, SIMPLE)),
+    SCHEME(Datatype_simple_Get, "Get and fence, with a new vector of one block.",
+           ELEMENTS(GET, SIMPLE)),
+    SCHEME(Datatype_complex_everytime, "Put and fence, with a new struct of 600 blocks.",
+           ELEMENTS(PUT, COMPLEX)),
+    SCHEME(Datatype_complex_once, "Put and fence, always with the same struct of 600 blocks.",
+           ELEMENTS(PUT, COMPLEX | ONCE)),
+    SCHEME(Datatype_complex_Get, "Get and fence, with a new struct of 600 blocks.",
+           ELEMENTS(GET, COMPLEX)),
+    SCHEME(Datatype_complex_mixed_everytime,
+           "Put and fence, with a new struct of ints and doubles.", ELEMENTS(PUT, MIXED)),
+    SCHEME(Datatype_complex_mixed_once,
+           "Put and fence, always with the same struct of ints and doubles.",
+           ELEMENTS(PUT, MIXED | ONCE)),
 };
 
 SCHEMES(derived_types, .min_ranks = 2, .setup = set_up, .teardown = tear_down);

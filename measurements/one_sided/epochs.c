@@ -1,48 +1,28 @@
 #include "epochs.h"
 
-static void lock_each(const struct partners *p)
-{
-    for (int i = 0; i < p->target_count; i++)
-        MPI_Win_lock(MPI_LOCK_SHARED, p->targets[i], 0, p->win);
-}
+#define FOR_EACH_TARGET(name, call)                                                                \
+    static void name(const struct partners *p)                                                     \
+    {                                                                                              \
+        for (int i = 0; i < p->target_count; i++)                                                  \
+            call;                                                                                  \
+    }
+#define FOR_WINDOW(name, call)                                                                     \
+    static void name(const struct partners *p)                                                     \
+    {                                                                                              \
+        call;                                                                                      \
+    }
 
-static void unlock_each(const struct partners *p)
-{
-    for (int i = 0; i < p->target_count; i++)
-        MPI_Win_unlock(p->targets[i], p->win);
-}
-
-static void flush_each(const struct partners *p)
-{
-    for (int i = 0; i < p->target_count; i++)
-        MPI_Win_flush(p->targets[i], p->win);
-}
-
-static void flush_each_locally(const struct partners *p)
-{
-    for (int i = 0; i < p->target_count; i++)
-        MPI_Win_flush_local(p->targets[i], p->win);
-}
-
-static void lock_all(const struct partners *p)
-{
-    MPI_Win_lock_all(0, p->win);
-}
-
-static void unlock_all(const struct partners *p)
-{
-    MPI_Win_unlock_all(p->win);
-}
-
-static void flush_all(const struct partners *p)
-{
-    MPI_Win_flush_all(p->win);
-}
-
-static void flush_all_locally(const struct partners *p)
-{
-    MPI_Win_flush_local_all(p->win);
-}
+FOR_EACH_TARGET(lock_each, MPI_Win_lock(MPI_LOCK_SHARED, p->targets[i], 0, p->win))
+FOR_EACH_TARGET(unlock_each, MPI_Win_unlock(p->targets[i], p->win))
+FOR_EACH_TARGET(flush_each, MPI_Win_flush(p->targets[i], p->win))
+FOR_EACH_TARGET(flush_each_locally, MPI_Win_flush_local(p->targets[i], p->win))
+FOR_WINDOW(lock_all, MPI_Win_lock_all(0, p->win))
+FOR_WINDOW(unlock_all, MPI_Win_unlock_all(p->win))
+FOR_WINDOW(flush_all, MPI_Win_flush_all(p->win))
+FOR_WINDOW(flush_all_locally, MPI_Win_flush_local_all(p->win))
+FOR_WINDOW(first_fence, MPI_Win_fence(MPI_MODE_NOPRECEDE, p->win))
+FOR_WINDOW(fence, MPI_Win_fence(0, p->win))
+FOR_WINDOW(last_fence, MPI_Win_fence(MPI_MODE_NOSUCCEED, p->win))
 
 /* A lock may return before it is granted; the flush keeps that wait off the clock. */
 static void hold_each(const struct partners *p)
@@ -55,21 +35,6 @@ static void hold_all(const struct partners *p)
 {
     lock_all(p);
     flush_all(p);
-}
-
-static void first_fence(const struct partners *p)
-{
-    MPI_Win_fence(MPI_MODE_NOPRECEDE, p->win);
-}
-
-static void fence(const struct partners *p)
-{
-    MPI_Win_fence(0, p->win);
-}
-
-static void last_fence(const struct partners *p)
-{
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, p->win);
 }
 
 static void post_and_start(const struct partners *p)

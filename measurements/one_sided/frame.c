@@ -1,25 +1,39 @@
 #include "frame.h"
 #include "../common/narrowed_counts.h"
 #include "../common/params.h"
-
-/* Groups are made in `setup`, which alone has a `teardown` to match. */
-struct planned_frame {
-    struct frame frame;
-    struct span origins, targets;
-};
+#include <stdio.h>
 
 static void frame_plan(struct trial *t)
 {
     const struct scheme *scheme = t->variant;
-    const struct rma_args *a = t->args;
-    struct frame *f = rma_plan(t, sizeof(struct planned_frame), scheme->operation, scheme->rule);
+    struct frame *f = rma_plan(t, sizeof(struct frame), scheme->operation, scheme->rule);
     f->scheme = scheme;
     f->windowless = !has_param(scheme->params, "info");
-    rma_set_block(t, a->count, has_param(scheme->params, "type") ? a->type : MPI_INT);
+    rma_set_block(t, args(t)->count, has_param(scheme->params, "type") ? args(t)->type : MPI_INT);
     if (has_param(scheme->params, "op"))
         rma_check_op(t);
     if (scheme->plan)
         scheme->plan(t);
+}
+
+/* Arguments that suit any scheme with these parameters. The text lasts for good. */
+static const char *example_for(const struct param *params)
+{
+    static const char *const values[][2] = {
+        { "count", "100" },  { "type", "MPI_INT" }, { "info", "MPI_INFO_NULL" },
+        { "op", "MPI_SUM" }, { "assert", "0" },     { "lock_type", "MPI_LOCK_SHARED" },
+        { "dest", "0" },     { "cells", "200" },
+    };
+    char text[256] = "";
+    for (const struct param *param = params; param->name; param++) {
+        const char *value = param->kind == PARAM_INT ? "1" : "2";
+        for (size_t i = 0; i < LENGTH_OF(values); i++)
+            if (strcmp(values[i][0], param->name) == 0)
+                value = values[i][1];
+        size_t used = strlen(text);
+        snprintf(text + used, sizeof text - used, "%s%s", used ? ", " : "", value);
+    }
+    return strdup(text);
 }
 
 void add_schemes(struct origin origin, const struct scheme *schemes, size_t count,
@@ -32,7 +46,7 @@ void add_schemes(struct origin origin, const struct scheme *schemes, size_t coun
         measurement.variant = scheme;
         measurement.params = scheme->params;
         measurement.run = scheme->run;
-        measurement.example = scheme->example;
+        measurement.example = scheme->example ? scheme->example : example_for(scheme->params);
         measurement.cycles = measurement.own_comm = true;
         measurement.quantity = scheme->quantity;
         measurement.plan = frame_plan;
@@ -46,9 +60,9 @@ void add_schemes(struct origin origin, const struct scheme *schemes, size_t coun
 
 void frame_set_groups(struct trial *t, struct span origins, struct span targets)
 {
-    struct planned_frame *planned = t->state;
-    planned->origins = origins;
-    planned->targets = targets;
+    struct frame *f = t->state;
+    f->origin_ranks = origins;
+    f->target_ranks = targets;
 }
 
 static MPI_Group group_of_span(struct trial *t, struct span span)
@@ -67,10 +81,9 @@ static int create_window(struct trial *t, struct rma *r)
 
 void frame_setup(struct trial *t)
 {
-    struct planned_frame *planned = t->state;
-    struct frame *f = &planned->frame;
-    f->origins = group_of_span(t, planned->origins);
-    f->targets = group_of_span(t, planned->targets);
+    struct frame *f = t->state;
+    f->origins = group_of_span(t, f->origin_ranks);
+    f->targets = group_of_span(t, f->target_ranks);
     rma_list_transfers(t);
     if (!f->windowless && f->rma.own_count)
         skip_if_narrowed(t, f->rma.wire_count, "one-sided transfers");
@@ -104,10 +117,33 @@ double frame_close(struct trial *t, bool reports, double seconds)
     return reports ? seconds : NO_TIME;
 }
 
+double time_to_fence(struct trial *t, int opening, int closing, int reporters)
+{
+    struct rma *r = &frame_open(t)->rma;
+    MPI_Win_fence(opening, r->win);
+    trial_start(t);
+    rma_issue(t);
+    MPI_Win_fence(closing, r->win);
+    return frame_close(t, t->rank < reporters, trial_stop(t));
+}
+
+double time_fence_alone(struct trial *t, int reporters)
+{
+    struct rma *r = &frame_open(t)->rma;
+    MPI_Win_fence(0, r->win);
+    trial_start(t);
+    if (t->rank == 0) {
+        rma_issue(t);
+        trial_spin(delay_of(r));
+        trial_restart(t);
+    }
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, r->win);
+    return frame_close(t, t->rank < reporters, trial_stop(t));
+}
+
 void plan_n_blocks(struct trial *t)
 {
-    const struct rma_args *a = t->args;
-    rma_claim(t, a->n, a->n);
+    rma_claim(t, args(t)->n, args(t)->n);
     t->bytes = t->send_bytes;
 }
 
@@ -131,9 +167,14 @@ bool zero_to_one(const struct trial *t, int origin, int64_t k, struct move *move
     return origin == 0 && k == 0;
 }
 
+bool root_to_others(const struct trial *t, int origin, int64_t k, struct move *move)
+{
+    *move = (struct move){ .target = (int)k + 1 };
+    return origin == 0 && k + 1 < t->size;
+}
+
 bool others_to_root_if_asked(const struct trial *t, int origin, int64_t k, struct move *move)
 {
-    const struct rma_args *a = t->args;
     *move = (struct move){ .window_block = origin };
-    return a->do_put && origin != 0 && k == 0;
+    return args(t)->do_put && origin != 0 && k == 0;
 }

@@ -241,18 +241,12 @@ static void tear_down_stencil(struct trial *t)
 #define STENCIL(how) time_stencil, .plan = plan_stencil, .option = (how)
 
 static const struct scheme halo_exchange[] = {
-    { { "onesided_borderexchange", "A stencil that gets its halo between post and wait." },
-      ARGS(CELLS, INFO, SWEEPS),
-      STENCIL(PSCW),
-      .example = "200, MPI_INFO_NULL, 2, 1" },
-    { { "onesided_borderexchange_fence", "A stencil that gets its halo between fences." },
-      ARGS(CELLS, INFO, SWEEPS),
-      STENCIL(FENCE),
-      .example = "200, MPI_INFO_NULL, 2, 1" },
-    { { "twosided_borderexchange", "The same stencil with MPI_Isend and MPI_Irecv." },
-      ARGS(CELLS, SWEEPS),
-      STENCIL(MESSAGES),
-      .example = "200, 2, 1" },
+    SCHEME(onesided_borderexchange, "A stencil that gets its halo between post and wait.",
+           ARGS(CELLS, INFO, SWEEPS), STENCIL(PSCW)),
+    SCHEME(onesided_borderexchange_fence, "A stencil that gets its halo between fences.",
+           ARGS(CELLS, INFO, SWEEPS), STENCIL(FENCE)),
+    SCHEME(twosided_borderexchange, "The same stencil with MPI_Isend and MPI_Irecv.",
+           ARGS(CELLS, SWEEPS), STENCIL(MESSAGES)),
 };
 
 SCHEMES(halo_exchange, .min_ranks = 1, .setup = set_up_stencil, .teardown = tear_down_stencil,

@@ -40,7 +40,7 @@ int window_make(struct trial *t)
     MPI_Aint bytes = t->recv_bytes;
     /* MPICH 4.0 misplaces the transfers to an allocated window whose size is no multiple of 16. */
     if (w->kind == ALLOCATED)
-        return MPI_Win_allocate((bytes + 15) / 16 * 16, 1, MPI_INFO_NULL, t->comm, &w->memory, win);
+        return MPI_Win_allocate(round_up(bytes, 16), 1, MPI_INFO_NULL, t->comm, &w->memory, win);
     if (w->kind == SHARED)
         return MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, t->comm, &w->memory, win);
     w->memory = rma_window_start(t);

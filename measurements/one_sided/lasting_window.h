@@ -3,6 +3,7 @@
  */
 #pragma once
 #include "rma.h"
+#include <skampi/arithmetic.h>
 
 #define BYTES ARG(bytes, PARAM_BYTES, "size of one transfer")
 #define WINDOW_KIND ARG(window_kind, PARAM_STRING, "allocated, created, dynamic or shared")
@@ -21,7 +22,7 @@ struct lasting {
 size_t choose_row(struct trial *t, const char *what, const char *typed, const void *rows,
                   size_t count, size_t row_size);
 #define CHOOSE(t, what, typed, rows)                                                               \
-    choose_row(t, what, typed, rows, sizeof(rows) / sizeof((rows)[0]), sizeof((rows)[0]))
+    choose_row(t, what, typed, rows, LENGTH_OF(rows), sizeof((rows)[0]))
 
 /* Local, from `plan`, once the regions are claimed. */
 void window_plan(struct trial *t);

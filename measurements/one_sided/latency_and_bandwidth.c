@@ -119,6 +119,8 @@ static void plan_flow(struct trial *t)
 static bool reaches(const struct trial *t, int origin, int target)
 {
     const struct flow *f = t->state;
+    if (f->fan_out == t->size - 1 && f->fan_out > 2) /* asking for each target would take p^2 */
+        return origin < f->origins && origin != target;
     for (int i = 0; origin < f->origins && i < f->fan_out; i++)
         if (target_of(t, origin, i) == target)
             return true;
@@ -235,11 +237,7 @@ static double time_epochs(struct trial *t)
 static void report_rates(struct trial *t, double seconds)
 {
     const struct flow *f = t->state;
-    double transfers = (double)f->origins * f->fan_out;
-    if (seconds <= 0)
-        return;
-    trial_metric(t, "bandwidth_MBps", transfers * t->bytes / seconds / 1e6);
-    trial_metric(t, "messages_per_s", transfers / seconds);
+    report_rate(t, seconds, (double)f->origins * f->fan_out);
 }
 
 #define LASTING                                                                                    \
@@ -247,6 +245,10 @@ static void report_rates(struct trial *t, double seconds)
     .teardown = tear_down_flow, .verify = rma_verify
 
 #define OPERATIONS ARG(operations, PARAM_POSITIVE, "transfers to each target in one epoch")
+
+/* clang-format off */
+#define FLOW(name, doc, operation, pattern) { { #name, doc }, operation, pattern }
+/* clang-format on */
 
 /* Every row of `table`, with the parameters that precede window_kind and sync. */
 #define FLOWS(table, what, sample, ...)                                                            \
@@ -256,78 +258,63 @@ static void report_rates(struct trial *t, double seconds)
            .example = sample ", \"allocated\", \"flush\"")
 
 static const struct kind latencies[] = {
-    { { "Put_latency", "One put from rank 0 to rank 1, and its completion." }, PUT, ONE_WAY },
-    { { "Get_latency", "One get by rank 0 from rank 1, and its completion." }, GET, ONE_WAY },
+    FLOW(Put_latency, "One put from rank 0 to rank 1, and its completion.", PUT, ONE_WAY),
+    FLOW(Get_latency, "One get by rank 0 from rank 1, and its completion.", GET, ONE_WAY),
 };
 FLOWS(latencies, OPERATION, "1000", BYTES);
 
 static const struct kind bandwidths[] = {
-    { { "Put_bandwidth", "Many puts from rank 0 to rank 1; the time is one put's." },
-      PUT,
-      ONE_WAY },
-    { { "Get_bandwidth", "Many gets by rank 0 from rank 1; the time is one get's." },
-      GET,
-      ONE_WAY },
-    { { "Put_bidirectional", "Ranks 0 and 1 put to each other; the rates are their sum." },
-      PUT,
-      BOTH_WAYS },
-    { { "Get_bidirectional", "Ranks 0 and 1 get from each other; the rates are their sum." },
-      GET,
-      BOTH_WAYS },
-    { { "Put_pairs", "All pairs at once: rank i puts to rank p/2 + i." }, PUT, PAIRS },
-    { { "Get_pairs", "All pairs at once: rank i gets from rank p/2 + i." }, GET, PAIRS },
-    { { "Put_one_to_all", "Rank 0 puts to every other rank." }, PUT, ONE_TO_ALL },
-    { { "Get_one_from_all", "Rank 0 gets from every other rank." }, GET, ONE_TO_ALL },
-    { { "Put_all_to_all", "Every rank puts to every other." }, PUT, ALL_TO_ALL },
-    { { "Get_all_from_all", "Every rank gets from every other." }, GET, ALL_TO_ALL },
-    { { "Put_neighbours", "Every rank puts to both its neighbours on a ring." }, PUT, NEIGHBOURS },
-    { { "Get_neighbours", "Every rank gets from both its neighbours on a ring." },
-      GET,
-      NEIGHBOURS },
+    FLOW(Put_bandwidth, "Many puts from rank 0 to rank 1; the time is one put's.", PUT, ONE_WAY),
+    FLOW(Get_bandwidth, "Many gets by rank 0 from rank 1; the time is one get's.", GET, ONE_WAY),
+    FLOW(Put_bidirectional, "Ranks 0 and 1 put to each other; the rates are their sum.", PUT,
+         BOTH_WAYS),
+    FLOW(Get_bidirectional, "Ranks 0 and 1 get from each other; the rates are their sum.", GET,
+         BOTH_WAYS),
+    FLOW(Put_pairs, "All pairs at once: rank i puts to rank p/2 + i.", PUT, PAIRS),
+    FLOW(Get_pairs, "All pairs at once: rank i gets from rank p/2 + i.", GET, PAIRS),
+    FLOW(Put_one_to_all, "Rank 0 puts to every other rank.", PUT, ONE_TO_ALL),
+    FLOW(Get_one_from_all, "Rank 0 gets from every other rank.", GET, ONE_TO_ALL),
+    FLOW(Put_all_to_all, "Every rank puts to every other.", PUT, ALL_TO_ALL),
+    FLOW(Get_all_from_all, "Every rank gets from every other.", GET, ALL_TO_ALL),
+    FLOW(Put_neighbours, "Every rank puts to both its neighbours on a ring.", PUT, NEIGHBOURS),
+    FLOW(Get_neighbours, "Every rank gets from both its neighbours on a ring.", GET, NEIGHBOURS),
 };
 FLOWS(bandwidths, PER_MESSAGE, "1000, 2", BYTES, OPERATIONS);
 
 static const struct kind accumulate_latencies[] = {
-    { { "Accumulate_latency", "One accumulate, and its completion." }, ACCUMULATE, ONE_WAY },
-    { { "Get_accumulate_latency", "One MPI_Get_accumulate, and its completion." },
-      GET_ACCUMULATE,
-      ONE_WAY },
+    FLOW(Accumulate_latency, "One accumulate, and its completion.", ACCUMULATE, ONE_WAY),
+    FLOW(Get_accumulate_latency, "One MPI_Get_accumulate, and its completion.", GET_ACCUMULATE,
+         ONE_WAY),
 };
 FLOWS(accumulate_latencies, OPERATION, "100, MPI_INT, MPI_SUM", COUNT, TYPE, OP);
 
 static const struct kind accumulate_bandwidths[] = {
-    { { "Accumulate_bandwidth", "Many accumulates; the time is one's." }, ACCUMULATE, ONE_WAY },
-    { { "Get_accumulate_bandwidth", "Many of MPI_Get_accumulate; the time is one's." },
-      GET_ACCUMULATE,
-      ONE_WAY },
+    FLOW(Accumulate_bandwidth, "Many accumulates; the time is one's.", ACCUMULATE, ONE_WAY),
+    FLOW(Get_accumulate_bandwidth, "Many of MPI_Get_accumulate; the time is one's.", GET_ACCUMULATE,
+         ONE_WAY),
 };
 FLOWS(accumulate_bandwidths, PER_MESSAGE, "100, MPI_INT, MPI_SUM, 2", COUNT, TYPE, OP, OPERATIONS);
 
 static const struct kind fetch_latency[] = {
-    { { "Fetch_and_op_latency", "One MPI_Fetch_and_op, and its completion." },
-      FETCH_AND_OP,
-      ONE_WAY },
+    FLOW(Fetch_and_op_latency, "One MPI_Fetch_and_op, and its completion.", FETCH_AND_OP, ONE_WAY),
 };
 FLOWS(fetch_latency, OPERATION, "MPI_INT, MPI_SUM", TYPE, OP);
 
 static const struct kind fetch_bandwidth[] = {
-    { { "Fetch_and_op_bandwidth", "Many of MPI_Fetch_and_op; the time is one's." },
-      FETCH_AND_OP,
-      ONE_WAY },
+    FLOW(Fetch_and_op_bandwidth, "Many of MPI_Fetch_and_op; the time is one's.", FETCH_AND_OP,
+         ONE_WAY),
 };
 FLOWS(fetch_bandwidth, PER_MESSAGE, "MPI_INT, MPI_SUM, 2", TYPE, OP, OPERATIONS);
 
 static const struct kind swap_latency[] = {
-    { { "Compare_and_swap_latency", "One MPI_Compare_and_swap, and its completion." },
-      COMPARE_AND_SWAP,
-      ONE_WAY },
+    FLOW(Compare_and_swap_latency, "One MPI_Compare_and_swap, and its completion.",
+         COMPARE_AND_SWAP, ONE_WAY),
 };
 FLOWS(swap_latency, OPERATION, "MPI_INT", TYPE);
 
 static const struct kind swap_bandwidth[] = {
-    { { "Compare_and_swap_bandwidth", "Many of MPI_Compare_and_swap; the time is one's." },
-      COMPARE_AND_SWAP,
-      ONE_WAY },
+    FLOW(Compare_and_swap_bandwidth, "Many of MPI_Compare_and_swap; the time is one's.",
+         COMPARE_AND_SWAP, ONE_WAY),
 };
 FLOWS(swap_bandwidth, PER_MESSAGE, "MPI_INT, 2", TYPE, OPERATIONS);
 
@@ -350,8 +337,8 @@ static const struct param busy_params[] = {
 };
 
 static const struct kind busy_target[] = {
-    { { "Put_busy_target", "A put and its flush, while the target computes." }, PUT, ONE_WAY },
-    { { "Get_busy_target", "A get and its flush, while the target computes." }, GET, ONE_WAY },
+    FLOW(Put_busy_target, "A put and its flush, while the target computes.", PUT, ONE_WAY),
+    FLOW(Get_busy_target, "A get and its flush, while the target computes.", GET, ONE_WAY),
 };
 FAMILY(busy_target, LASTING, .params = busy_params, .run = time_beside_busy_target,
        .setup = set_up_with_baseline, .example = "1000, \"allocated\", 10");

@@ -20,9 +20,8 @@ static double time_lock(struct trial *t)
 
 static bool root_to_dest_if_asked(const struct trial *t, int origin, int64_t k, struct move *move)
 {
-    const struct rma_args *a = t->args;
-    *move = (struct move){ .target = a->dest };
-    return a->do_put && origin == 0 && k == 0;
+    *move = (struct move){ .target = args(t)->dest };
+    return args(t)->do_put && origin == 0 && k == 0;
 }
 
 static double time_unlock(struct trial *t)
@@ -40,25 +39,13 @@ static double time_unlock(struct trial *t)
 }
 
 #define LOCK BLOCK, ASSERT, LOCK_TYPE, ARG(dest, PARAM_RANK, "rank whose window is locked")
-#define SAMPLE_LOCK SAMPLE_BLOCK ", 0, MPI_LOCK_EXCLUSIVE, 0"
 
 static const struct scheme locks[] = {
-    { { "Win_lock", "Rank 0 locks a window." },
-      ARGS(LOCK),
-      time_lock,
-      .plan = plan_lock,
-      .example = SAMPLE_LOCK },
-    { { "Win_lock_desync", "Rank 0 locks a window, after all ranks have paused." },
-      ARGS(LOCK, DELAY),
-      time_lock,
-      .plan = plan_lock,
-      .example = SAMPLE_LOCK ", 2" },
-    { { "Win_unlock", "Rank 0 unlocks a window, after a put and a pause." },
-      ARGS(LOCK, DO_PUT, DELAY),
-      time_unlock,
-      root_to_dest_if_asked,
-      plan_lock,
-      .example = SAMPLE_LOCK ", 1, 2" },
+    SCHEME(Win_lock, "Rank 0 locks a window.", ARGS(LOCK), time_lock, .plan = plan_lock),
+    SCHEME(Win_lock_desync, "Rank 0 locks a window, after all ranks have paused.",
+           ARGS(LOCK, DELAY), time_lock, .plan = plan_lock),
+    SCHEME(Win_unlock, "Rank 0 unlocks a window, after a put and a pause.",
+           ARGS(LOCK, DO_PUT, DELAY), time_unlock, root_to_dest_if_asked, plan_lock),
 };
 
 SCHEMES(locks, .min_ranks = 1);

@@ -3,11 +3,6 @@
 
 enum { ALL_REPORT, ROOT_REPORTS }; /* options */
 
-static const struct rma_args *args(const struct trial *t)
-{
-    return t->args;
-}
-
 static double time_between_fences(struct trial *t)
 {
     struct frame *f = frame_open(t);
@@ -151,59 +146,32 @@ static void plan_others_onto_root(struct trial *t)
 #define DISJOINT ARG(disjoint, PARAM_INT, "whether each accumulate has a block of its own")
 
 static const struct scheme patterns[] = {
-    { { "Put_Shift", "Between two fences, each rank puts to the one at a distance." },
-      ARGS(BLOCK, ARG(distance, PARAM_INT, "from origin to target, of any sign")),
-      time_between_fences,
-      .rule = shift },
-    { { "Put_Exchange", "Between two fences, each rank puts to the next n." },
-      ARGS(BLOCK, N("puts by each rank")),
-      time_between_fences,
-      to_next_n,
-      .plan = plan_n_received },
-    { { "Put_Exchange_passive", "Each rank puts to the next n, each under a shared lock." },
-      ARGS(BLOCK, N("puts by each rank")),
-      time_shared_locks,
-      to_next_n,
-      .plan = plan_n_received },
-    { { "Accumulate_concurrent_multi", "Between two fences, each rank accumulates to the next n." },
-      ARGS(BLOCK, N("accumulates by each rank"), OP, DISJOINT),
-      time_between_fences,
-      onto_next_n,
-      plan_onto_next_n,
-      .operation = ACCUMULATE },
-    { { "onesided_bcast", "Between two fences, rank 0 puts to every rank, n times over." },
-      ARGS(BLOCK, N("rounds")),
-      time_between_fences,
-      broadcast,
-      plan_n_received,
-      .option = ROOT_REPORTS },
-    { { "onesided_alltoall", "Between two fences, every rank puts to every rank, n times over." },
-      ARGS(BLOCK, N("rounds")),
-      time_between_fences,
-      all_to_all,
-      .plan = plan_all_to_all },
-    { { "onesided_reduce", "Between two fences, every rank accumulates to rank 0." },
-      ARGS(BLOCK, OP),
-      time_between_fences,
-      all_onto_root,
-      .operation = ACCUMULATE },
-    { { "onesided_allreduce", "Between two fences, every rank accumulates to every rank." },
-      ARGS(BLOCK, OP),
-      time_between_fences,
-      all_onto_all,
-      .operation = ACCUMULATE },
-    { { "Put_passive_concurrent", "Every rank locks rank 0, puts and unlocks." },
-      ARGS(BLOCK, LOCK_TYPE),
-      time_chosen_locks,
-      all_to_root,
-      plan_all_to_root,
-      .example = SAMPLE_BLOCK ", MPI_LOCK_SHARED" },
-    { { "Accumulate_concurrent", "Rank 0 waits while all others accumulate to it." },
-      ARGS(BLOCK, OP, DISJOINT),
-      time_wait_at_root,
-      others_onto_root,
-      plan_others_onto_root,
-      .operation = ACCUMULATE },
+    SCHEME(Put_Shift, "Between two fences, each rank puts to the one at a distance.",
+           ARGS(BLOCK, ARG(distance, PARAM_INT, "from origin to target, of any sign")),
+           time_between_fences, .rule = shift),
+    SCHEME(Put_Exchange, "Between two fences, each rank puts to the next n.",
+           ARGS(BLOCK, N("puts by each rank")), time_between_fences, to_next_n,
+           .plan = plan_n_received),
+    SCHEME(Put_Exchange_passive, "Each rank puts to the next n, each under a shared lock.",
+           ARGS(BLOCK, N("puts by each rank")), time_shared_locks, to_next_n,
+           .plan = plan_n_received),
+    SCHEME(Accumulate_concurrent_multi, "Between two fences, each rank accumulates to the next n.",
+           ARGS(BLOCK, N("accumulates by each rank"), OP, DISJOINT), time_between_fences,
+           onto_next_n, plan_onto_next_n, .operation = ACCUMULATE),
+    SCHEME(onesided_bcast, "Between two fences, rank 0 puts to every rank, n times over.",
+           ARGS(BLOCK, N("rounds")), time_between_fences, broadcast, plan_n_received,
+           .option = ROOT_REPORTS),
+    SCHEME(onesided_alltoall, "Between two fences, every rank puts to every rank, n times over.",
+           ARGS(BLOCK, N("rounds")), time_between_fences, all_to_all, .plan = plan_all_to_all),
+    SCHEME(onesided_reduce, "Between two fences, every rank accumulates to rank 0.",
+           ARGS(BLOCK, OP), time_between_fences, all_onto_root, .operation = ACCUMULATE),
+    SCHEME(onesided_allreduce, "Between two fences, every rank accumulates to every rank.",
+           ARGS(BLOCK, OP), time_between_fences, all_onto_all, .operation = ACCUMULATE),
+    SCHEME(Put_passive_concurrent, "Every rank locks rank 0, puts and unlocks.",
+           ARGS(BLOCK, LOCK_TYPE), time_chosen_locks, all_to_root, plan_all_to_root),
+    SCHEME(Accumulate_concurrent, "Rank 0 waits while all others accumulate to it.",
+           ARGS(BLOCK, OP, DISJOINT), time_wait_at_root, others_onto_root, plan_others_onto_root,
+           .operation = ACCUMULATE),
 };
 
 SCHEMES(patterns, .min_ranks = 1);

@@ -100,25 +100,19 @@ static void verify_arrival(struct trial *t)
     time_arrival, zero_to_one, plan_polling, .operation = (how), .option = (who)
 
 static const struct scheme polling[] = {
-    { { "Put_activewait_get", "Put and flush, then get the last int back until it has arrived." },
-      ARGS(INTS),
-      POLLED(PUT, ORIGIN_FETCHES) },
-    { { "Put_activewait_twosided", "Put and flush, until the polling target sends word." },
-      ARGS(INTS),
-      POLLED(PUT, TARGET_ANSWERS) },
-    { { "Put_activewait_twosided_sleep", "Put_activewait_twosided, with a pause between looks." },
-      ARGS(INTS, DELAY),
-      POLLED(PUT, TARGET_ANSWERS) },
-    { { "Accumulate_activewait_twosided",
-        "Accumulate and flush, until the polling target sends word." },
-      ARGS(INTS),
-      POLLED(ACCUMULATE, TARGET_ANSWERS) },
-    { { "Get_activewait", "Get and flush, until the last int has arrived." },
-      ARGS(INTS),
-      POLLED(GET, ORIGIN_LOOKS) },
-    { { "Get_activewait_sleep", "Get_activewait, with a pause between looks." },
-      ARGS(INTS, DELAY),
-      POLLED(GET, ORIGIN_LOOKS) },
+    SCHEME(Put_activewait_get, "Put and flush, then get the last int back until it has arrived.",
+           ARGS(INTS), POLLED(PUT, ORIGIN_FETCHES)),
+    SCHEME(Put_activewait_twosided, "Put and flush, until the polling target sends word.",
+           ARGS(INTS), POLLED(PUT, TARGET_ANSWERS)),
+    SCHEME(Put_activewait_twosided_sleep, "Put_activewait_twosided, with a pause between looks.",
+           ARGS(INTS, DELAY), POLLED(PUT, TARGET_ANSWERS)),
+    SCHEME(Accumulate_activewait_twosided,
+           "Accumulate and flush, until the polling target sends word.", ARGS(INTS),
+           POLLED(ACCUMULATE, TARGET_ANSWERS)),
+    SCHEME(Get_activewait, "Get and flush, until the last int has arrived.", ARGS(INTS),
+           POLLED(GET, ORIGIN_LOOKS)),
+    SCHEME(Get_activewait_sleep, "Get_activewait, with a pause between looks.", ARGS(INTS, DELAY),
+           POLLED(GET, ORIGIN_LOOKS)),
 };
 
 SCHEMES(polling, .min_ranks = 2, .verify = verify_arrival);

@@ -57,9 +57,8 @@ static void plan_root_to_all(struct trial *t)
 static double time_start(struct trial *t)
 {
     struct frame *f = frame_open(t);
-    const struct rma_args *a = t->args;
     bool late = (f->scheme->option & POSTS_MAY_BE_LATE) && t->rank != 0 &&
-                (a->late == -1 || a->late == t->rank);
+                (args(t)->late == -1 || args(t)->late == t->rank);
     int flags = no_check(f);
     double seconds = NO_TIME;
     if (!late)
@@ -87,18 +86,17 @@ static void plan_root_as_origin(struct trial *t)
 static void plan_n_from_root(struct trial *t)
 {
     plan_root_as_origin(t);
-    rma_claim(t, t->rank == 0, ((const struct rma_args *)t->args)->n);
+    rma_claim(t, t->rank == 0, args(t)->n);
 }
 
 static bool root_to_others_if_asked(const struct trial *t, int origin, int64_t k, struct move *move)
 {
-    *move = (struct move){ .target = (int)k + 1 };
-    return ((const struct rma_args *)t->args)->do_put && origin == 0 && k + 1 < t->size;
+    return root_to_others(t, origin, k, move) && args(t)->do_put;
 }
 
 static bool n_to_others_downwards(const struct trial *t, int origin, int64_t k, struct move *move)
 {
-    int64_t n = ((const struct rma_args *)t->args)->n, others = t->size - 1;
+    int64_t n = args(t)->n, others = t->size - 1;
     if (origin != 0 || k >= n * others)
         return false;
     *move = (struct move){ .target = (int)(1 + k % others), .window_block = n - 1 - k / others };
@@ -193,65 +191,30 @@ static double time_exposure_end(struct trial *t)
 #define AT_ROOT time_exposure_end, others_to_root_if_asked, plan_root_as_target
 
 static const struct scheme post_and_start[] = {
-    { { "Win_post", "Every rank posts to all ranks." },
-      ARGS(BLOCK, ASSERT),
-      time_post,
-      .plan = plan_all_to_all,
-      .example = SAMPLE_BLOCK ", 0" },
-    { { "Win_start", "Rank 0 starts on all ranks, which have posted." },
-      ARGS(BLOCK, ASSERT),
-      time_start,
-      .plan = plan_root_to_all,
-      .example = SAMPLE_BLOCK ", 0" },
-    { { "Win_start_delayed_post", "Rank 0 starts on all ranks, of which some post late." },
-      ARGS(BLOCK, ASSERT, DELAY, LATE),
-      time_start,
-      .plan = plan_root_to_all,
-      .option = POSTS_MAY_BE_LATE,
-      .example = SAMPLE_BLOCK ", 0, 2, 1" },
-    { { "Win_complete", "Rank 0 completes an epoch on the others." },
-      ARGS(BLOCK, ASSERT, DO_PUT),
-      time_complete,
-      FROM_ROOT,
-      .example = SAMPLE_BLOCK ", 0, 1" },
-    { { "Win_complete_delayed_wait", "Rank 0 completes, while the others are late to wait." },
-      ARGS(BLOCK, ASSERT, DO_PUT, DELAY),
-      time_complete,
-      FROM_ROOT,
-      .example = SAMPLE_BLOCK ", 0, 1, 2" },
-    { { "Win_complete_n", "Rank 0 completes, after n puts to each other rank and a pause." },
-      ARGS(BLOCK, ASSERT, N("puts to each rank"), DELAY),
-      time_complete,
-      n_to_others_downwards,
-      plan_n_from_root,
-      .option = DELAY_BEFORE_START,
-      .example = SAMPLE_BLOCK ", 0, 2, 2" },
-    { { "Win_startcomplete", "Rank 0's whole epoch on the others: start, puts, complete." },
-      ARGS(BLOCK, ASSERT, DO_PUT),
-      time_access_epoch,
-      FROM_ROOT,
-      .option = POSTS_MAY_BE_LATE,
-      .example = SAMPLE_BLOCK ", 0, 1" },
-    { { "Win_wait_early_complete", "Rank 0 waits, a pause after the others began to complete." },
-      ARGS(BLOCK, ASSERT, DO_PUT, DELAY),
-      AT_ROOT,
-      .option = ROOT_DELAYS,
-      .example = SAMPLE_BLOCK ", 0, 1, 2" },
-    { { "Win_wait_delayed_complete",
-        "Rank 0 waits for others that complete late; delay included." },
-      ARGS(BLOCK, ASSERT, DO_PUT, DELAY),
-      AT_ROOT,
-      .example = SAMPLE_BLOCK ", 0, 1, 2" },
-    { { "Win_test", "One test by rank 0, after the others have completed." },
-      ARGS(BLOCK, ASSERT, DO_PUT),
-      AT_ROOT,
-      .option = TESTS | COMPLETE_EARLY,
-      .example = SAMPLE_BLOCK ", 0, 1" },
-    { { "Win_test_delayed", "One test by rank 0, before the others complete." },
-      ARGS(BLOCK, ASSERT, DO_PUT, DELAY),
-      AT_ROOT,
-      .option = TESTS,
-      .example = SAMPLE_BLOCK ", 0, 1, 2" },
+    SCHEME(Win_post, "Every rank posts to all ranks.", ARGS(BLOCK, ASSERT), time_post,
+           .plan = plan_all_to_all),
+    SCHEME(Win_start, "Rank 0 starts on all ranks, which have posted.", ARGS(BLOCK, ASSERT),
+           time_start, .plan = plan_root_to_all),
+    SCHEME(Win_start_delayed_post, "Rank 0 starts on all ranks, of which some post late.",
+           ARGS(BLOCK, ASSERT, DELAY, LATE), time_start, .plan = plan_root_to_all,
+           .option = POSTS_MAY_BE_LATE),
+    SCHEME(Win_complete, "Rank 0 completes an epoch on the others.", ARGS(BLOCK, ASSERT, DO_PUT),
+           time_complete, FROM_ROOT),
+    SCHEME(Win_complete_delayed_wait, "Rank 0 completes, while the others are late to wait.",
+           ARGS(BLOCK, ASSERT, DO_PUT, DELAY), time_complete, FROM_ROOT),
+    SCHEME(Win_complete_n, "Rank 0 completes, after n puts to each other rank and a pause.",
+           ARGS(BLOCK, ASSERT, N("puts to each rank"), DELAY), time_complete, n_to_others_downwards,
+           plan_n_from_root, .option = DELAY_BEFORE_START),
+    SCHEME(Win_startcomplete, "Rank 0's whole epoch on the others: start, puts, complete.",
+           ARGS(BLOCK, ASSERT, DO_PUT), time_access_epoch, FROM_ROOT, .option = POSTS_MAY_BE_LATE),
+    SCHEME(Win_wait_early_complete, "Rank 0 waits, a pause after the others began to complete.",
+           ARGS(BLOCK, ASSERT, DO_PUT, DELAY), AT_ROOT, .option = ROOT_DELAYS),
+    SCHEME(Win_wait_delayed_complete, "Rank 0 waits for others that complete late; delay included.",
+           ARGS(BLOCK, ASSERT, DO_PUT, DELAY), AT_ROOT),
+    SCHEME(Win_test, "One test by rank 0, after the others have completed.",
+           ARGS(BLOCK, ASSERT, DO_PUT), AT_ROOT, .option = TESTS | COMPLETE_EARLY),
+    SCHEME(Win_test_delayed, "One test by rank 0, before the others complete.",
+           ARGS(BLOCK, ASSERT, DO_PUT, DELAY), AT_ROOT, .option = TESTS),
 };
 
 SCHEMES(post_and_start, .min_ranks = 1);

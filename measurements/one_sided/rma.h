@@ -2,6 +2,7 @@
  * A rule says which transfers each rank makes in a repetition. The same rule gives the list that is
  * issued under the clock, and tells --validate what must have arrived. */
 #pragma once
+#include "../common/sizes.h"
 #include <skampi/optional.h>
 #include <skampi/validate.h>
 
@@ -16,6 +17,11 @@ struct rma_args {
     int operations;
     const char *window_kind, *sync;
 };
+
+static inline const struct rma_args *args(const struct trial *t)
+{
+    return t->args;
+}
 
 #define ARG(member, kind, doc) PARAM(struct rma_args, member, kind, doc)
 #define ARGS(...) ((const struct param[]){ __VA_ARGS__, PARAM_END })

@@ -14,12 +14,7 @@ static double time_call(struct trial *t)
 
 static double time_fenced(struct trial *t)
 {
-    struct rma *r = &frame_open(t)->rma;
-    MPI_Win_fence(MPI_MODE_NOPRECEDE, r->win);
-    trial_start(t);
-    rma_issue(t);
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, r->win);
-    return frame_close(t, true, trial_stop(t));
+    return time_to_fence(t, MPI_MODE_NOPRECEDE, MPI_MODE_NOSUCCEED, t->size);
 }
 
 static void plan_dedicated(struct trial *t)
@@ -62,7 +57,7 @@ static double time_passive(struct trial *t)
 static bool n_from_zero_to_one(const struct trial *t, int origin, int64_t k, struct move *move)
 {
     *move = (struct move){ 1, k, k };
-    return origin == 0 && k < ((const struct rma_args *)t->args)->n;
+    return origin == 0 && k < args(t)->n;
 }
 
 static void plan_n_dedicated(struct trial *t)
@@ -74,15 +69,7 @@ static void plan_n_dedicated(struct trial *t)
 /* The target's time, from the common start, still covers the puts. */
 static double time_fence_after_puts(struct trial *t)
 {
-    struct rma *r = &frame_open(t)->rma;
-    MPI_Win_fence(0, r->win);
-    trial_start(t);
-    if (t->rank == 0) {
-        rma_issue(t);
-        trial_restart(t);
-    }
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, r->win);
-    return frame_close(t, true, trial_stop(t));
+    return time_fence_alone(t, t->size);
 }
 
 static bool both_ways(const struct trial *t, int origin, int64_t k, struct move *move)
@@ -94,12 +81,7 @@ static bool both_ways(const struct trial *t, int origin, int64_t k, struct move 
 
 static double time_both_ways(struct trial *t)
 {
-    struct rma *r = &frame_open(t)->rma;
-    MPI_Win_fence(MPI_MODE_NOPRECEDE, r->win);
-    trial_start(t);
-    rma_issue(t);
-    MPI_Win_fence(0, r->win);
-    return frame_close(t, t->rank < 2, trial_stop(t));
+    return time_to_fence(t, MPI_MODE_NOPRECEDE, 0, 2);
 }
 
 /* One leg of a round trip starts or ends in the origin's own window. */
@@ -152,80 +134,37 @@ static void verify_round_trip(struct trial *t)
                                                   .quantity = QUANTITY_ROUND_TRIP
 
 static const struct scheme transfers[] = {
-    { { "Put", "The call of MPI_Put alone, without its completion." },
-      ARGS(BLOCK),
-      time_call,
-      zero_to_one,
-      .operation = PUT },
-    { { "Put_fence", "A put and the fence that completes it." },
-      ARGS(BLOCK),
-      time_fenced,
-      zero_to_one,
-      .operation = PUT },
-    { { "Put_dedicated", "A put and its complete; the target times its wait." },
-      ARGS(BLOCK),
-      time_dedicated,
-      zero_to_one,
-      plan_dedicated,
-      .operation = PUT },
-    { { "Put_passive", "A put and the unlock that completes it." },
-      ARGS(BLOCK),
-      time_passive,
-      zero_to_one,
-      .operation = PUT },
-    { { "Get_callduration", "The call of MPI_Get alone, without its completion." },
-      ARGS(BLOCK),
-      time_call,
-      zero_to_one,
-      .operation = GET },
-    { { "Get_fence", "A get and the fence that completes it." },
-      ARGS(BLOCK),
-      time_fenced,
-      zero_to_one,
-      .operation = GET },
-    { { "Get_dedicated", "A get and its complete; the target times its wait." },
-      ARGS(BLOCK),
-      time_dedicated,
-      zero_to_one,
-      plan_dedicated,
-      .operation = GET },
-    { { "Get_passive", "A get and the unlock that completes it." },
-      ARGS(BLOCK),
-      time_passive,
-      zero_to_one,
-      .operation = GET },
-    { { "Accumulate", "An accumulate and its complete; the target times its wait." },
-      ARGS(BLOCK, OP),
-      time_dedicated,
-      zero_to_one,
-      plan_dedicated,
-      .operation = ACCUMULATE },
-    { { "Combining_Put_dedicated", "n puts to adjacent blocks, and their complete." },
-      ARGS(BLOCK, N("puts")),
-      time_dedicated,
-      n_from_zero_to_one,
-      .plan = plan_n_dedicated },
-    { { "Combining_Put_fence", "The fence that completes n puts to adjacent blocks." },
-      ARGS(BLOCK, N("puts")),
-      time_fence_after_puts,
-      n_from_zero_to_one,
-      .plan = plan_n_blocks },
-    { { "Put_fence_bidirectional", "Ranks 0 and 1 put to each other, and fence." },
-      ARGS(BLOCK),
-      time_both_ways,
-      .rule = both_ways },
-    { { "Pingpong_Put_Put", "A whole round trip: put, fence, put back, fence." },
-      ARGS(BLOCK, ITERATIONS),
-      ROUND_TRIP },
-    { { "MPI_Put_Pingpong", "Pingpong_Put_Put with one iteration." },
-      ARGS(BLOCK),
-      ROUND_TRIP,
-      .option = 1 },
-    { { "Get_Pingpong", "A whole round trip: get, fence, get back, fence." },
-      ARGS(BLOCK),
-      ROUND_TRIP,
-      .operation = GET,
-      .option = 1 },
+    SCHEME(Put, "The call of MPI_Put alone, without its completion.", ARGS(BLOCK), time_call,
+           zero_to_one, .operation = PUT),
+    SCHEME(Put_fence, "A put and the fence that completes it.", ARGS(BLOCK), time_fenced,
+           zero_to_one, .operation = PUT),
+    SCHEME(Put_dedicated, "A put and its complete; the target times its wait.", ARGS(BLOCK),
+           time_dedicated, zero_to_one, plan_dedicated, .operation = PUT),
+    SCHEME(Put_passive, "A put and the unlock that completes it.", ARGS(BLOCK), time_passive,
+           zero_to_one, .operation = PUT),
+    SCHEME(Get_callduration, "The call of MPI_Get alone, without its completion.", ARGS(BLOCK),
+           time_call, zero_to_one, .operation = GET),
+    SCHEME(Get_fence, "A get and the fence that completes it.", ARGS(BLOCK), time_fenced,
+           zero_to_one, .operation = GET),
+    SCHEME(Get_dedicated, "A get and its complete; the target times its wait.", ARGS(BLOCK),
+           time_dedicated, zero_to_one, plan_dedicated, .operation = GET),
+    SCHEME(Get_passive, "A get and the unlock that completes it.", ARGS(BLOCK), time_passive,
+           zero_to_one, .operation = GET),
+    SCHEME(Accumulate, "An accumulate and its complete; the target times its wait.",
+           ARGS(BLOCK, OP), time_dedicated, zero_to_one, plan_dedicated, .operation = ACCUMULATE),
+    SCHEME(Combining_Put_dedicated, "n puts to adjacent blocks, and their complete.",
+           ARGS(BLOCK, N("puts")), time_dedicated, n_from_zero_to_one, .plan = plan_n_dedicated),
+    SCHEME(Combining_Put_fence, "The fence that completes n puts to adjacent blocks.",
+           ARGS(BLOCK, N("puts")), time_fence_after_puts, n_from_zero_to_one,
+           .plan = plan_n_blocks),
+    SCHEME(Put_fence_bidirectional, "Ranks 0 and 1 put to each other, and fence.", ARGS(BLOCK),
+           time_both_ways, .rule = both_ways),
+    SCHEME(Pingpong_Put_Put, "A whole round trip: put, fence, put back, fence.",
+           ARGS(BLOCK, ITERATIONS), ROUND_TRIP),
+    SCHEME(MPI_Put_Pingpong, "Pingpong_Put_Put with one iteration.", ARGS(BLOCK), ROUND_TRIP,
+           .option = 1),
+    SCHEME(Get_Pingpong, "A whole round trip: get, fence, get back, fence.", ARGS(BLOCK),
+           ROUND_TRIP, .operation = GET, .option = 1),
 };
 
 SCHEMES(transfers, .min_ranks = 2);

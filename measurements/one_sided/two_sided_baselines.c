@@ -1,6 +1,5 @@
 /* Messages to set beside the one-sided transfers and patterns. */
-#include <skampi/optional.h>
-#include <skampi/validate.h>
+#include "../point_to_point/pair.h"
 
 struct baseline_args {
     large_count count, recv_count;
@@ -26,14 +25,9 @@ static void verify_one_message(struct trial *t)
         expect_message(t, 0, 0);
 }
 
-static void plan_one_message(struct trial *t)
-{
-    t->active_ranks = 2;
-}
-
 #define ONE_MESSAGE                                                                                \
-    .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .cycles = true,                          \
-    .plan = plan_one_message, .verify = verify_one_message
+    .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .cycles = true, .plan = plan_one_pair,   \
+    .verify = verify_one_message
 
 static double time_send(struct trial *t)
 {
@@ -74,8 +68,6 @@ static const struct param isend_params[] = { MESSAGE, PARAM_END };
 MEASUREMENT(Isend_callduration, .doc = "The call of MPI_Isend alone, without its completion.",
             .params = isend_params, .run = time_isend_call, ONE_MESSAGE);
 
-enum { MAX_MESSAGES = 1 << 16 };
-
 struct exchange {
     MPI_Request *receives, *sends;
     MPI_Status *statuses;
@@ -84,10 +76,8 @@ struct exchange {
 static void plan_exchange(struct trial *t)
 {
     const struct baseline_args *a = t->args;
-    if (a->n > MAX_MESSAGES) {
-        trial_reject(t, "n may be %d at most", MAX_MESSAGES);
+    if (!check_at_most(t, "n", a->n, MAX_WINDOW))
         return;
-    }
     struct exchange *e = t->state = trial_alloc(t, 1, sizeof *e);
     e->receives = trial_alloc(t, a->n, sizeof *e->receives);
     e->sends = trial_alloc(t, a->n, sizeof *e->sends);
@@ -133,12 +123,7 @@ MEASUREMENT(Exchange, .doc = "Each rank sends to the next n and receives from th
 static void plan_alltoalls(struct trial *t)
 {
     const struct baseline_args *a = t->args;
-    MPI_Count send_size, recv_size;
-    MPI_Type_size_x(a->type, &send_size);
-    MPI_Type_size_x(a->recv_type, &recv_size);
-    long long sent = size_times(a->count, send_size), room = size_times(a->recv_count, recv_size);
-    if (sent != room)
-        trial_reject(t, "each rank sends %lld bytes where %lld are expected", sent, room);
+    check_data_matches(t, data_in(a->count, a->type), data_in(a->recv_count, a->recv_type));
     t->bytes = size_times(a->n, t->send_block);
     t->recv_bytes = size_times(a->n, t->recv_bytes);
 }

@@ -3,9 +3,8 @@
 
 static bool to_self_if_asked(const struct trial *t, int origin, int64_t k, struct move *move)
 {
-    const struct rma_args *a = t->args;
     *move = (struct move){ .target = origin };
-    return a->do_put && a->count > 0 && k == 0;
+    return args(t)->do_put && args(t)->count > 0 && k == 0;
 }
 
 /* The size in the row stays that of the window. */
@@ -72,73 +71,34 @@ static double time_closing(struct trial *t)
 static bool n_to_next(const struct trial *t, int origin, int64_t k, struct move *move)
 {
     *move = (struct move){ rank_wrapped(t, origin + 1), k, k };
-    return k < ((const struct rma_args *)t->args)->n;
-}
-
-static bool root_to_others(const struct trial *t, int origin, int64_t k, struct move *move)
-{
-    *move = (struct move){ .target = (int)k + 1 };
-    return origin == 0 && k + 1 < t->size;
+    return k < args(t)->n;
 }
 
 static double time_after_pause(struct trial *t)
 {
-    struct rma *r = &frame_open(t)->rma;
-    MPI_Win_fence(0, r->win);
-    trial_start(t);
-    if (t->rank == 0) {
-        rma_issue(t);
-        trial_spin(delay_of(r));
-        trial_restart(t);
-    }
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, r->win);
-    return frame_close(t, t->rank == 0, trial_stop(t));
+    return time_fence_alone(t, 1);
 }
 
 static const struct scheme windows_and_fences[] = {
-    { { "onesided_dummy", "Nothing: the cost of starting and stopping the clock." },
-      ARGS(BLOCK),
-      time_nothing,
-      .plan = plan_no_window },
-    { { "Win_create", "Create a window of one block." }, ARGS(BLOCK), .run = time_create },
-    { { "Win_free", "Free a window, in which each rank may have put one element to itself." },
-      ARGS(BLOCK, DO_PUT),
-      time_free,
-      to_self_if_asked,
-      .plan = plan_one_element },
-    { { "Win_fence_open", "The first fence on a window." },
-      ARGS(BLOCK, ASSERT),
-      time_opening,
-      .example = SAMPLE_BLOCK ", 0" },
-    { { "Win_fence_close", "The last fence, after each rank may have put one element to itself." },
-      ARGS(BLOCK, ASSERT, DO_PUT),
-      time_closing,
-      to_self_if_asked,
-      plan_one_element,
-      .option = MPI_MODE_NOSUCCEED,
-      .example = SAMPLE_BLOCK ", 0, 1" },
-    { { "Win_fence_openclose", "A fence that ends one epoch and begins the next." },
-      ARGS(BLOCK, DO_PUT),
-      time_closing,
-      to_self_if_asked,
-      .plan = plan_one_element },
-    { { "Win_fence_close_collective", "The last fence, after the others may have put to rank 0." },
-      ARGS(BLOCK, ASSERT, DO_PUT),
-      time_closing,
-      others_to_root_if_asked,
-      plan_block_per_rank_at_root,
-      .option = MPI_MODE_NOSUCCEED,
-      .example = SAMPLE_BLOCK ", 0, 1" },
-    { { "Win_fence_close_delayed", "The last fence, after n puts to the next rank and a pause." },
-      ARGS(BLOCK, N("puts by each rank"), DELAY),
-      time_closing,
-      n_to_next,
-      plan_n_blocks,
-      .option = MPI_MODE_NOSUCCEED },
-    { { "Caching", "Rank 0's last fence, after a put to each other rank and a pause." },
-      ARGS(BLOCK, DELAY),
-      time_after_pause,
-      .rule = root_to_others },
+    SCHEME(onesided_dummy, "Nothing: the cost of starting and stopping the clock.", ARGS(BLOCK),
+           time_nothing, .plan = plan_no_window),
+    SCHEME(Win_create, "Create a window of one block.", ARGS(BLOCK), .run = time_create),
+    SCHEME(Win_free, "Free a window, in which each rank may have put one element to itself.",
+           ARGS(BLOCK, DO_PUT), time_free, to_self_if_asked, .plan = plan_one_element),
+    SCHEME(Win_fence_open, "The first fence on a window.", ARGS(BLOCK, ASSERT), time_opening),
+    SCHEME(Win_fence_close, "The last fence, after each rank may have put one element to itself.",
+           ARGS(BLOCK, ASSERT, DO_PUT), time_closing, to_self_if_asked, plan_one_element,
+           .option = MPI_MODE_NOSUCCEED),
+    SCHEME(Win_fence_openclose, "A fence that ends one epoch and begins the next.",
+           ARGS(BLOCK, DO_PUT), time_closing, to_self_if_asked, .plan = plan_one_element),
+    SCHEME(Win_fence_close_collective, "The last fence, after the others may have put to rank 0.",
+           ARGS(BLOCK, ASSERT, DO_PUT), time_closing, others_to_root_if_asked,
+           plan_block_per_rank_at_root, .option = MPI_MODE_NOSUCCEED),
+    SCHEME(Win_fence_close_delayed, "The last fence, after n puts to the next rank and a pause.",
+           ARGS(BLOCK, N("puts by each rank"), DELAY), time_closing, n_to_next, plan_n_blocks,
+           .option = MPI_MODE_NOSUCCEED),
+    SCHEME(Caching, "Rank 0's last fence, after a put to each other rank and a pause.",
+           ARGS(BLOCK, DELAY), time_after_pause, .rule = root_to_others),
 };
 
 SCHEMES(windows_and_fences, .min_ranks = 1);

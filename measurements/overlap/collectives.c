@@ -55,8 +55,4 @@ static const struct form overlap_form = {
                .metrics = report },
 };
 
-ON_LOAD(overlap)
-{
-    add_form(SKAMPI_ORIGIN(struct measurement), &overlap_form, library_operations);
-    add_form(SKAMPI_ORIGIN(struct measurement), &overlap_form, neighbour_operations);
-}
+FORM_OF_ALL(overlap_form);

@@ -19,46 +19,39 @@ static const struct queue {
       false },
 };
 
-struct matching {
-    struct pair pair;
-    int depth;
-    MPI_Request *requests; /* the receives, then the sends */
-};
-
 static void plan_matching(struct trial *t)
 {
     const struct size_args *a = t->args;
-    struct matching *m = pair_up(t, 1, 1, sizeof *m);
-    if (check_at_most(t, "depth", a->depth, MAX_DEPTH) && m->pair.active)
-        m->depth = a->depth;
+    plan_one_pair(t);
+    if (check_at_most(t, "depth", a->depth, MAX_DEPTH))
+        pair_reserve(t, 2 * a->depth);
 }
 
 static void post_entries(struct trial *t, bool receives)
 {
-    struct matching *m = t->state;
-    for (int i = 0; i < m->depth; i++, trial_progress(t)) {
+    const struct pair *pair = t->state;
+    int depth = pair->request_count / 2;
+    for (int i = 0; i < depth; i++, trial_progress(t)) {
         int tag = FIRST_TAG + i % TAGS;
         if (receives)
-            MPI_Irecv(NULL, 0, MPI_BYTE, m->pair.peer, tag, t->comm, &m->requests[i]);
+            MPI_Irecv(NULL, 0, MPI_BYTE, pair->peer, tag, t->comm, &pair->requests[i]);
         else
-            MPI_Isend(NULL, 0, MPI_BYTE, m->pair.peer, tag, t->comm, &m->requests[m->depth + i]);
+            MPI_Isend(NULL, 0, MPI_BYTE, pair->peer, tag, t->comm, &pair->requests[depth + i]);
     }
 }
 
 /* The warm-up's messages follow the entries, so all have arrived before anything is timed. */
 static void fill_queue(struct trial *t)
 {
-    struct matching *m = t->state;
-    m->requests = trial_alloc(t, 2 * (size_t)m->depth, sizeof *m->requests);
     post_entries(t, ((const struct queue *)t->variant)->posted);
 }
 
 static void drain_queue(struct trial *t)
 {
-    struct matching *m = t->state;
+    const struct pair *pair = t->state;
     post_entries(t, !((const struct queue *)t->variant)->posted);
-    for (int i = 0; i < 2 * m->depth; i++, trial_progress(t))
-        MPI_Wait(&m->requests[i], MPI_STATUS_IGNORE);
+    for (int i = 0; i < pair->request_count; i++, trial_progress(t))
+        MPI_Wait(&pair->requests[i], MPI_STATUS_IGNORE);
 }
 
 FAMILY(queues, ROUND_TRIP_FRAME, .params = matching_params, .run = time_round_trips,

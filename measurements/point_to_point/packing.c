@@ -1,4 +1,5 @@
 /* The cost of a datatype without any communication. Every rank works at once. */
+#include "../common/sizes.h"
 #include <limits.h>
 #include <skampi/validate.h>
 
@@ -15,9 +16,7 @@ static const struct param packing_params[] = {
 static int64_t packed_size(const struct trial *t)
 {
     const struct packing_args *a = t->args;
-    MPI_Count size;
-    MPI_Type_size_x(a->type, &size);
-    return size_times(a->count, size);
+    return data_in(a->count, a->type);
 }
 
 /* The packed side gets room for a header, which some libraries add. */

@@ -3,13 +3,6 @@
 const struct param size_params[] = { BYTES_PARAM, PARAM_END };
 const struct param window_params[] = { BYTES_PARAM, WINDOW_PARAM, PARAM_END };
 
-bool check_at_most(struct trial *t, const char *name, int value, int limit)
-{
-    if (value > limit)
-        trial_reject(t, "%s must be at most %d, not %d", name, limit, value);
-    return value <= limit;
-}
-
 void *pair_up(struct trial *t, int count, int distance, size_t state_size)
 {
     struct pair *pair = t->state = trial_alloc(t, 1, state_size);
@@ -19,6 +12,43 @@ void *pair_up(struct trial *t, int count, int distance, size_t state_size)
     pair->peer = pair->leads ? t->rank + distance : t->rank - distance;
     pair->active = pair->leads || (pair->peer >= 0 && pair->peer < count);
     return pair;
+}
+
+void plan_one_pair(struct trial *t)
+{
+    pair_up(t, 1, 1, sizeof(struct pair));
+}
+
+void pair_reserve(struct trial *t, int request_count)
+{
+    struct pair *pair = t->state;
+    /* In MPICH 4.0, requests to MPI_PROC_NULL hang a later persistent call; so idle ranks have
+     * none. */
+    pair->request_count = pair->active ? request_count : 0;
+    pair->requests = trial_alloc(t, pair->request_count, sizeof *pair->requests);
+    pair->statuses = trial_alloc(t, pair->request_count, sizeof *pair->statuses);
+}
+
+void pair_make_requests(struct trial *t, int receives)
+{
+    const struct pair *pair = t->state;
+    large_count bytes = ((const struct size_args *)t->args)->bytes;
+    for (int i = 0; i < pair->request_count; i++) {
+        MPI_Request *request = &pair->requests[i];
+        if (i < receives)
+            LARGE(t, MPI_Recv_init, t->recv, bytes, MPI_BYTE, pair->peer, DATA_TAG, t->comm,
+                  request);
+        else
+            LARGE(t, MPI_Send_init, t->send, bytes, MPI_BYTE, pair->peer, DATA_TAG, t->comm,
+                  request);
+    }
+}
+
+void pair_free_requests(struct trial *t)
+{
+    const struct pair *pair = t->state;
+    for (int i = 0; i < pair->request_count; i++)
+        MPI_Request_free(&pair->requests[i]);
 }
 
 void pair_meet(struct trial *t, const struct pair *pair)
@@ -42,10 +72,4 @@ void report_round_trip(struct trial *t, double seconds)
         return;
     trial_metric(t, "one_way_us", seconds / 2 * 1e6);
     trial_metric(t, "bandwidth_MBps", 2.0 * pair->count * t->bytes / seconds / 1e6);
-}
-
-void report_rate(struct trial *t, double seconds, double messages)
-{
-    trial_metric(t, "bandwidth_MBps", messages * t->bytes / seconds / 1e6);
-    trial_metric(t, "messages_per_s", messages / seconds);
 }

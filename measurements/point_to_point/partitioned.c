@@ -5,15 +5,13 @@ static const struct param partitioned_params[] = {
     PARAM(struct size_args, partitions, PARAM_POSITIVE, "partitions in a message"), PARAM_END
 };
 
-struct partitioned {
-    struct pair pair;
-    MPI_Request send, recv;
-};
+enum { RECEIVE, SEND }; /* the requests */
 
 static void plan_partitioned(struct trial *t)
 {
     const struct size_args *a = t->args;
-    pair_up(t, 1, 1, sizeof(struct partitioned));
+    plan_one_pair(t);
+    pair_reserve(t, 2);
     t->bytes = t->send_bytes = t->recv_bytes = size_times(a->bytes, a->partitions);
     if (!HAVE_PARTITIONED)
         trial_skip(t, "this MPI library has no partitioned communication; it came with MPI 4.0");
@@ -29,57 +27,48 @@ static void plan_partitioned(struct trial *t)
 static void make_requests(struct trial *t)
 {
     const struct size_args *a = t->args;
-    struct partitioned *p = t->state;
-    if (!p->pair.active)
+    const struct pair *p = t->state;
+    if (!p->active)
         return;
-    MPI_Psend_init(t->send, a->partitions, a->bytes, MPI_BYTE, p->pair.peer, DATA_TAG, t->comm,
-                   MPI_INFO_NULL, &p->send);
-    MPI_Precv_init(t->recv, a->partitions, a->bytes, MPI_BYTE, p->pair.peer, DATA_TAG, t->comm,
-                   MPI_INFO_NULL, &p->recv);
+    MPI_Psend_init(t->send, a->partitions, a->bytes, MPI_BYTE, p->peer, DATA_TAG, t->comm,
+                   MPI_INFO_NULL, &p->requests[SEND]);
+    MPI_Precv_init(t->recv, a->partitions, a->bytes, MPI_BYTE, p->peer, DATA_TAG, t->comm,
+                   MPI_INFO_NULL, &p->requests[RECEIVE]);
 }
 
-static void mark_ready(struct partitioned *p, int partitions)
+static void mark_ready(const struct pair *p, int partitions)
 {
     for (int i = 0; i < partitions; i++)
-        MPI_Pready(i, p->send);
+        MPI_Pready(i, p->requests[SEND]);
 }
 #else /* never called */
 #define make_requests NULL
 #define mark_ready(p, partitions) (void)(partitions)
 #endif
 
-static void free_requests(struct trial *t)
-{
-    struct partitioned *p = t->state;
-    if (!p->pair.active)
-        return;
-    MPI_Request_free(&p->send);
-    MPI_Request_free(&p->recv);
-}
-
 static double time_partitioned(struct trial *t)
 {
     const struct size_args *a = t->args;
-    struct partitioned *p = t->state;
-    if (!p->pair.active)
+    const struct pair *p = t->state;
+    if (!p->active)
         return NO_TIME;
-    pair_meet(t, &p->pair);
+    pair_meet(t, p);
     trial_start(t);
     for (int i = 0; i < t->batch; i++) {
-        MPI_Start(&p->recv);
-        if (!p->pair.leads)
-            MPI_Wait(&p->recv, MPI_STATUS_IGNORE);
-        MPI_Start(&p->send);
+        MPI_Start(&p->requests[RECEIVE]);
+        if (!p->leads)
+            MPI_Wait(&p->requests[RECEIVE], MPI_STATUS_IGNORE);
+        MPI_Start(&p->requests[SEND]);
         mark_ready(p, a->partitions);
-        MPI_Wait(&p->send, MPI_STATUS_IGNORE);
-        if (p->pair.leads)
-            MPI_Wait(&p->recv, MPI_STATUS_IGNORE);
+        MPI_Wait(&p->requests[SEND], MPI_STATUS_IGNORE);
+        if (p->leads)
+            MPI_Wait(&p->requests[RECEIVE], MPI_STATUS_IGNORE);
     }
-    return p->pair.leads ? trial_stop(t) : NO_TIME;
+    return p->leads ? trial_stop(t) : NO_TIME;
 }
 
 MEASUREMENT(Pingpong_partitioned,
             .doc = "A round trip of a message whose partitions are marked ready one by one.",
             ROUND_TRIP_FRAME, .params = partitioned_params, .run = time_partitioned,
-            .plan = plan_partitioned, .setup = make_requests, .teardown = free_requests,
+            .plan = plan_partitioned, .setup = make_requests, .teardown = pair_free_requests,
             .unsynchronised = true, .pins_buffers = true);

@@ -85,7 +85,7 @@ static double time_pingpong(struct trial *t)
     const struct pingpong_args *a = t->args;
     const struct pair *pair = t->state;
     if (!pair->active || a->iterations <= 0)
-        return pair->active && a->iterations == 0 ? 0 : NO_TIME;
+        return idle_time(pair, a->iterations);
     if (!pair->leads)
         by_recv(t, a, pair->peer);
     trial_start(t);
@@ -107,16 +107,6 @@ static void verify_pingpong(struct trial *t)
         expect_from(t, pair->peer, a->count, a->type);
 }
 
-struct buffered {
-    struct pair pair;
-    void *attached;
-};
-
-static void plan_one_pair(struct trial *t)
-{
-    pair_up(t, 1, 1, sizeof(struct buffered));
-}
-
 #define PINGPONG_FRAME                                                                             \
     .run = time_pingpong, .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2,                    \
     .unsynchronised = true, .cycles = true, .verify = verify_pingpong,                             \
@@ -124,14 +114,17 @@ static void plan_one_pair(struct trial *t)
 
 FAMILY(modes, PINGPONG_FRAME, .params = pingpong_params, .plan = plan_one_pair);
 
+struct buffered {
+    struct pair pair;
+    void *attached;
+};
+
 /* Two messages can be pending. Open MPI rounds each up to a power of two, hence twice the room. */
 static void plan_buffered(struct trial *t)
 {
     const struct pingpong_args *a = t->args;
-    MPI_Count size;
-    MPI_Type_size_x(a->type, &size);
-    plan_one_pair(t);
-    t->own_memory = size_times(4, size_times(a->count, size) + MPI_BSEND_OVERHEAD + 16384);
+    pair_up(t, 1, 1, sizeof(struct buffered));
+    t->own_memory = size_times(4, data_in(a->count, a->type) + MPI_BSEND_OVERHEAD + 16384);
 }
 
 static void attach_buffer(struct trial *t)

@@ -1,6 +1,7 @@
-/* Two ranks that send to each other at once. Despite SKaMPI's names, the time is one exchange and
- * no round trip. Rank 1 mirrors the parameters: it sends what rank 0 receives. */
+/* Two ranks that send to each other at once. Despite SKaMPI's names, the time is that of one
+ * exchange, not of a round trip. Rank 1 mirrors the parameters: it sends what rank 0 receives. */
 #include "pair.h"
+#include <skampi/arithmetic.h>
 
 struct sendrecv_args {
     large_count send_count, recv_count, count;
@@ -49,19 +50,16 @@ static struct message message_of(const struct trial *t, int rank, bool on_sender
     return (struct message){ { region, 0, a->recv_count, a->recv_type }, a->recv_tag };
 }
 
-static bool is_idle(const struct trial *t, double *seconds)
+static bool is_idle(const struct trial *t)
 {
-    const struct sendrecv_args *a = t->args;
-    *seconds = t->rank < 2 && a->iterations == 0 ? 0 : NO_TIME;
-    return t->rank >= 2 || a->iterations <= 0;
+    return t->rank >= 2 || ((const struct sendrecv_args *)t->args)->iterations <= 0;
 }
 
 static double time_sendrecv(struct trial *t)
 {
     const struct sendrecv_args *a = t->args;
-    double idle;
-    if (is_idle(t, &idle))
-        return idle;
+    if (is_idle(t))
+        return idle_time(t->state, a->iterations);
     int peer = 1 - t->rank;
     struct message out = message_of(t, t->rank, true), in = message_of(t, peer, false);
     char *send = out.piece.region == SEND_REGION ? t->send : t->recv;
@@ -73,22 +71,16 @@ static double time_sendrecv(struct trial *t)
     return trial_stop(t) / a->iterations;
 }
 
-static void plan_pair(struct trial *t)
-{
-    t->active_ranks = 2;
-}
-
 static void plan_sendrecv(struct trial *t)
 {
-    plan_pair(t);
-    t->send_bytes = t->recv_bytes = t->send_block > t->recv_block ? t->send_block : t->recv_block;
+    plan_one_pair(t);
+    t->send_bytes = t->recv_bytes = larger(t->send_block, t->recv_block);
 }
 
 static void verify_sendrecv(struct trial *t)
 {
-    double idle;
     int peer = 1 - t->rank;
-    if (!is_idle(t, &idle))
+    if (!is_idle(t))
         expect_copy(t, message_of(t, peer, false).piece, peer, message_of(t, peer, true).piece);
 }
 
@@ -99,9 +91,8 @@ MEASUREMENT(Pingpong_Sendrecv, .doc = "One exchange in both directions at once, 
 static double time_replace(struct trial *t)
 {
     const struct sendrecv_args *a = t->args;
-    double idle;
-    if (is_idle(t, &idle))
-        return idle;
+    if (is_idle(t))
+        return idle_time(t->state, a->iterations);
     int peer = 1 - t->rank, tags[] = { a->send_tag, a->recv_tag };
     trial_start(t);
     for (int i = 0; i < a->iterations; i++, trial_progress(t))
@@ -114,12 +105,11 @@ static void verify_replace(struct trial *t)
 {
     const struct sendrecv_args *a = t->args;
     struct piece all = { SEND_REGION, 0, a->count, a->type };
-    double idle;
-    if (!is_idle(t, &idle))
+    if (!is_idle(t))
         expect_copy(t, all, a->iterations % 2 ? 1 - t->rank : t->rank, all);
 }
 
 MEASUREMENT(Pingpong_Sendrecv_replace, .doc = "The same with MPI_Sendrecv_replace.",
             .params = replace_params, .run = time_replace, .send = ONE_BLOCK, .min_ranks = 2,
-            .unsynchronised = true, .cycles = true, .plan = plan_pair, .verify = verify_replace,
+            .unsynchronised = true, .cycles = true, .plan = plan_one_pair, .verify = verify_replace,
             .example = "100, MPI_INT, 0, 0, 3");

@@ -12,9 +12,6 @@ struct kind {
 struct stream {
     struct pair pair;
     bool sends, receives;
-    int request_count;
-    MPI_Request *requests;
-    MPI_Status *statuses;
 };
 
 static void plan_stream(struct trial *t)
@@ -27,16 +24,14 @@ static void plan_stream(struct trial *t)
     struct stream *s = pair_up(t, pairs, pairs, sizeof *s);
     s->sends = s->pair.active && (s->pair.leads || kind->both_ways);
     s->receives = s->pair.active && (!s->pair.leads || kind->both_ways);
-    s->request_count = (s->sends + s->receives) * a->window;
-    s->requests = trial_alloc(t, s->request_count, sizeof *s->requests);
-    s->statuses = trial_alloc(t, s->request_count, sizeof *s->statuses);
+    pair_reserve(t, (s->sends + s->receives) * a->window);
     t->messages = a->window;
 }
 
 static void post_window(struct trial *t, struct stream *s)
 {
     const struct size_args *a = t->args;
-    MPI_Request *request = s->requests;
+    MPI_Request *request = s->pair.requests;
     int64_t first = t->slot;
     for (int i = 0; s->receives && i < a->window; i++, trial_next_buffers(t))
         LARGE(t, MPI_Irecv, t->recv, a->bytes, MPI_BYTE, s->pair.peer, DATA_TAG, t->comm,
@@ -51,7 +46,7 @@ static void post_window(struct trial *t, struct stream *s)
 static void start_window(struct trial *t, struct stream *s)
 {
     (void)t;
-    MPI_Startall(s->request_count, s->requests);
+    MPI_Startall(s->pair.request_count, s->pair.requests);
 }
 
 static double time_windows(struct trial *t, void (*post)(struct trial *t, struct stream *s))
@@ -63,7 +58,7 @@ static double time_windows(struct trial *t, void (*post)(struct trial *t, struct
     trial_start(t);
     for (int i = 0; s->pair.active && i < t->batch; i++) {
         post(t, s);
-        MPI_Waitall(s->request_count, s->requests, s->statuses);
+        MPI_Waitall(s->pair.request_count, s->pair.requests, s->pair.statuses);
         /* Where data flows back too, that paces the leader, and only the end needs a word. */
         if (s->sends != s->receives || i == t->batch - 1)
             pair_meet(t, &s->pair);
@@ -122,21 +117,7 @@ static void plan_persistent(struct trial *t)
 
 static void make_requests(struct trial *t)
 {
-    const struct size_args *a = t->args;
-    struct stream *s = t->state;
-    MPI_Request *request = s->requests;
-    int peer = s->pair.peer;
-    for (int i = 0; s->receives && i < a->window; i++)
-        LARGE(t, MPI_Recv_init, t->recv, a->bytes, MPI_BYTE, peer, DATA_TAG, t->comm, request++);
-    for (int i = 0; s->sends && i < a->window; i++)
-        LARGE(t, MPI_Send_init, t->send, a->bytes, MPI_BYTE, peer, DATA_TAG, t->comm, request++);
-}
-
-static void free_requests(struct trial *t)
-{
-    struct stream *s = t->state;
-    for (int i = 0; i < s->request_count; i++)
-        MPI_Request_free(&s->requests[i]);
+    pair_make_requests(t, ((const struct stream *)t->state)->receives ? t->messages : 0);
 }
 
 static double time_persistent(struct trial *t)
@@ -151,5 +132,5 @@ static const struct kind persistent[] = {
 };
 
 FAMILY(persistent, STREAM_FRAME, .plan = plan_persistent, .run = time_persistent,
-       .setup = make_requests, .teardown = free_requests, .unsynchronised = true,
+       .setup = make_requests, .teardown = pair_free_requests, .unsynchronised = true,
        .pins_buffers = true);

@@ -10,41 +10,24 @@ struct maker {
     void (*make)(struct trial *t, MPI_Comm *made);
 };
 
-static void by_split(struct trial *t, MPI_Comm *made)
-{
-    MPI_Comm_split(t->comm, t->rank % 2, 0, made);
-}
+#define MAKER(name, call)                                                                          \
+    static void name(struct trial *t, MPI_Comm *made)                                              \
+    {                                                                                              \
+        call;                                                                                      \
+    }
 
-static void by_dup(struct trial *t, MPI_Comm *made)
-{
-    MPI_Comm_dup(t->comm, made);
-}
+MAKER(by_split, MPI_Comm_split(t->comm, t->rank % 2, 0, made))
+MAKER(by_dup, MPI_Comm_dup(t->comm, made))
+MAKER(by_node, MPI_Comm_split_type(t->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, made))
+MAKER(by_group, MPI_Comm_create(t->comm, *(MPI_Group *)t->state, made))
+MAKER(by_group_alone, MPI_Comm_create_group(t->comm, *(MPI_Group *)t->state, 0, made))
+MAKER(by_grid, MPI_Cart_create(t->comm, 1, &t->size, (int[]){ 1 }, 0, made))
 
 static void by_idup(struct trial *t, MPI_Comm *made)
 {
     MPI_Request request;
     MPI_Comm_idup(t->comm, made, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-}
-
-static void by_node(struct trial *t, MPI_Comm *made)
-{
-    MPI_Comm_split_type(t->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, made);
-}
-
-static void by_group(struct trial *t, MPI_Comm *made)
-{
-    MPI_Comm_create(t->comm, *(MPI_Group *)t->state, made);
-}
-
-static void by_group_alone(struct trial *t, MPI_Comm *made)
-{
-    MPI_Comm_create_group(t->comm, *(MPI_Group *)t->state, 0, made);
-}
-
-static void by_grid(struct trial *t, MPI_Comm *made)
-{
-    MPI_Cart_create(t->comm, 1, &t->size, (int[]){ 1 }, 0, made);
 }
 
 static double time_making(struct trial *t)
