@@ -3,7 +3,7 @@ import re
 
 import pytest
 from ci_builds import once_per_mpi, under_one_mpi
-from launching import BRIEF, block
+from launching import BARRIERS, BRIEF, block
 
 pytestmark = once_per_mpi
 
@@ -102,10 +102,16 @@ def test_check_finds(skampi, case):
     assert_explained(done.stderr, block(statement), caret, phrase)
 
 
-@pytest.mark.parametrize("case", FOUND_IN_THE_RUN, ids=name_of)
+def on_its_builds(case):
+    """Where a statement reaches MPI, the libraries may differ."""
+    reaches_mpi = re.search(r"measure|comm|mpi_|buffer", case[0])
+    return pytest.param(case, marks=once_per_mpi if reaches_mpi else under_one_mpi, id=name_of(case))
+
+
+@pytest.mark.parametrize("case", map(on_its_builds, FOUND_IN_THE_RUN))
 def test_run_finds_and_keeps_earlier_results(skampi, case):
     statement, code, caret, phrase = case
-    source = (BRIEF + "me = get_comm_rank(MPI_COMM_WORLD)\n"
+    source = (BRIEF + BARRIERS + "me = get_comm_rank(MPI_COMM_WORLD)\n"
               + block('measure MPI_COMM_WORLD : Barrier() print "kept"\n' + statement))
     run = skampi(source, timeout=20)
     assert run.returncode == code, run.stderr

@@ -49,6 +49,6 @@ def test_wait_for_the_common_start_owes_nothing_to_a_wider_point(simulate):
 
 @under_one_plain_build
 def test_open_loop_of_a_block_left_out_ends_where_its_set_up_skips(skampi, scripted):
-    program = block("for n = 2 to ... do set_unit(n) measure comm(2) : Even(n) od", "first") + block(
-        "measure comm(2) : Fixed(1e6)", "second")
+    program = (block("for n = 2 to ... do set_unit(n) measure comm(2) : Even(n) od", "first")
+               + block("measure comm(2) : Fixed(1e6)", "second"))
     assert skampi(program, *scripted, "--only", "second").ok().rows[0][1].startswith("3.0")

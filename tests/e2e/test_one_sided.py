@@ -1,15 +1,17 @@
-"""The one-sided measurements run, deliver the right data, and refuse what cannot work."""
+"""The one-sided measurements run, deliver the right data, and refuse what cannot work.
+
+test_validate.py runs every sample call too, at several sizes and numbers of ranks.
+"""
 import re
 import subprocess
 import sys
 
 import pytest
-from ci_builds import once_per_mpi, under_one_mpi, without_sanitizers
-from launching import BRIEF, ROOT, SHARED, block, needs_shared, run_bounded
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build, without_sanitizers
+from launching import BARRIERS, BRIEF, ROOT, SHARED, block, needs_shared, run_bounded
 
 pytestmark = once_per_mpi
 
-ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
 KINDS = ["allocated", "created", "dynamic", "shared"]
 SYNCS = ["flush", "flush_local", "flush_all", "flush_local_all", "lock", "lock_all", "fence",
          "pscw"]
@@ -17,16 +19,16 @@ INTS = "100, MPI_INT, MPI_INFO_NULL"
 
 
 def measuring(calls):
-    return block("\n".join(f"measure MPI_COMM_WORLD : {call}" for call in calls))
+    return BARRIERS + block("\n".join(f"measure MPI_COMM_WORLD : {call}" for call in calls))
 
 
 def examples(build):
-    """(least ranks, sample call) of every one-sided measurement."""
+    """The sample call of every one-sided measurement."""
     sections = run_bounded([build.program, "--list", "?*"]).stdout.split("\n\n")
     text = "\n".join(part for part in sections if part.strip().startswith("One sided"))
-    found = re.findall(r"measure comm\((\d)\) : (.*)", text)
+    found = re.findall(r"measure comm\(\d\) : (.*)", text)
     assert len(found) > 90
-    return [(int(ranks), call) for ranks, call in found]
+    return found
 
 
 def assert_all_measured(run, calls):
@@ -34,15 +36,6 @@ def assert_all_measured(run, calls):
     assert len(points) == len(calls)
     assert [(call, point.get("reason")) for call, point in zip(calls, points)
             if point["status"] not in ("ok", "unconverged")] == []
-
-
-@pytest.mark.parametrize("ranks", [1, 2, 3, 5, 7])
-def test_right_data_passes_validation(skampi, ranks):
-    calls = sorted({re.sub(r"\b(1000?|3|200)\b", str(size), call)
-                    for least, call in examples(skampi.build) if least <= ranks
-                    for size in (0, 1, 100) if size or "activewait" not in call})
-    assert_all_measured(skampi(ONCE + measuring(calls), "--validate", ranks=ranks, timeout=900),
-                        calls)
 
 
 def test_every_window_kind_works_with_every_synchronisation(skampi):
@@ -67,10 +60,9 @@ def test_types_with_holes_and_a_lower_bound_arrive_in_place(skampi):
     assert_all_measured(skampi(BRIEF + measuring(calls), "--validate"), calls)
 
 
-@pytest.mark.parametrize("mode", ["barrier", "no"])
-def test_none_hangs_without_the_common_start(skampi, mode):
-    calls = [call for _, call in examples(skampi.build)]
-    run = skampi(f"choose_{mode}_synchronization() {BRIEF}" + measuring(calls))
+def test_none_hangs_without_any_common_start(skampi):
+    calls = examples(skampi.build)
+    run = skampi(BRIEF + measuring(calls).replace(BARRIERS, "choose_no_synchronization()"))
     assert_all_measured(run, calls)
 
 
@@ -107,7 +99,7 @@ OTHER_PATHS = [
 ]
 
 
-@without_sanitizers
+@under_one_plain_build
 @pytest.mark.parametrize("call, env", ONE_OF_EACH_FAMILY + [
     pytest.param(*case, marks=pytest.mark.long) for case in OTHER_PATHS])
 def test_one_flipped_bit_is_caught(skampi, call, env):
@@ -152,7 +144,7 @@ def test_a_swap_is_skipped_only_where_open_mpi_4_would_crash(skampi):
              for what in ("latency(MPI_LONG", "bandwidth(MPI_LONG, 2", "latency(MPI_INT")]
     program = BRIEF + measuring(calls)
     faulty = "Open MPI v4" in skampi.build.library
-    run = skampi(program, "--validate").ok()
+    run = skampi(program, "--validate", ranks=3, env={"OMPI_MCA_osc": None}).ok()
     assert [point["validated"] for point in run.points if point["status"] != "skipped"] == (
         [True] * (len(calls) - 2 * faulty))
     if faulty:
@@ -174,12 +166,14 @@ def test_a_bad_argument_gets_one_message(skampi, call, words):
     assert (run.returncode, run.stderr.count(words)) == (13, 1), run.stderr
 
 
+@under_one_mpi
 def test_memory_that_mpi_allocates_counts_against_the_buffer(skampi):
     run = skampi(BRIEF + "set_skampi_buffer(64kb)" + block(
         f"for bytes = 1024 to ... step *2 do measure comm(2) : Put_bandwidth(bytes, 4, {MPI_3} od"))
     assert [row[1] for row in run.ok().rows] == ["1024", "2048", "4096", "8192"]
 
 
+@under_one_mpi
 def test_the_manuals_names_are_accepted(skampi):
     calls = [f"MPI_Put_callduration({INTS})", f"MPI_Put_Pingpong({INTS})",
              f"Combining_fence({INTS}, 2)", f"Combining_dedicated({INTS}, 2)",
@@ -194,11 +188,12 @@ def test_the_shipped_files_measure_every_block(skampi):
     params = ROOT / "params"
     files = [params / "onesided.ski", *sorted(params.glob("include/*_onesided.inc"))]
     text = "".join(file.read_text() for file in files)
-    run = skampi(text, "-D", "largest=8", "-D", "seconds=0.001").ok()
+    run = skampi(BARRIERS + text, "-D", "largest=8", "-D", "seconds=0.001").ok()
     measured = {point["block"] for point in run.points if point["status"] != "skipped"}
     assert measured == set(re.findall(r'begin measurement "(.*)"', text))
 
 
+@under_one_mpi
 @needs_shared
 def test_skampis_sample_calls_run(skampi):
     rows = [line.split("\t") for line in (SHARED / "spec/functions.tsv").read_text().splitlines()]
@@ -215,7 +210,7 @@ def test_skampis_stock_file_gives_its_rows(skampi, unchanged):
     stock = SHARED / "skampi5/ski/skampi_onesided.ski"
     for part in stock.parent.glob("*.inc"):  # includes are found beside the top-level file
         (skampi.folder / part.name).symlink_to(part)
-    hurried = f'set_time_per_point(0.000001)\n@include "{stock}"\n'
+    hurried = BARRIERS + f'set_time_per_point(0.000001)\n@include "{stock}"\n'
     run = skampi(stock if unchanged else hurried, timeout=300).ok()
     rows = subprocess.run([sys.executable, ROOT / "tests/conformance/normalise"], input=run.sko,
                           capture_output=True, text=True, check=True, timeout=60).stdout

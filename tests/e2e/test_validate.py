@@ -3,10 +3,10 @@ import os
 import re
 
 import pytest
-from ci_builds import once_per_mpi, without_sanitizers
-from launching import BRIEF, block
+from ci_builds import once_per_mpi, under_one_mpi, under_one_plain_build
+from launching import BARRIERS, BRIEF, block
 
-ONCE = "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
+ONCE = BARRIERS + "set_min_repetitions(1) set_max_repetitions(1) set_time_per_point(0.000001)\n"
 LACKS = r"this MPI library (has no|lacks|does not)|this layer registers no"
 
 
@@ -38,10 +38,12 @@ def run_together(skampi, calls, ranks, settings, *options):
 
 
 @once_per_mpi
-@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
-def test_every_measurement_validates(skampi, ranks):
-    calls = sample_calls(skampi, ranks)
-    points = run_all(skampi, calls, ranks, BRIEF if ranks <= 2 else ONCE)
+@pytest.mark.parametrize("ranks, settings", [
+    pytest.param(1, BRIEF, id="1"), pytest.param(2, BARRIERS + BRIEF, id="2"),
+    pytest.param(3, ONCE, id="3"), pytest.param(5, ONCE, id="5"),
+    pytest.param(2, BRIEF, id="2 with common starts", marks=pytest.mark.long)])
+def test_every_measurement_validates(skampi, ranks, settings):
+    points = run_all(skampi, sample_calls(skampi, ranks), ranks, settings)
     # These have a size, which is that of a window, a pinned region or a file, but deliver nothing.
     moves_nothing = r"onesided_dummy|Win_|Window_make|Link_Register|.*IO_"
     assert [point["function"] for point in points if point["bytes"] and not point["validated"]
@@ -49,15 +51,16 @@ def test_every_measurement_validates(skampi, ranks):
 
 
 def sized_calls(skampi, ranks, counts):
+    size = r"(?<=\()(1000?|200|3)\b|\b1000?\b"
     calls = [call for call in sample_calls(skampi, ranks)
-             if re.search(r"\(100, MPI_INT|\(1000\b", call)]
-    return [re.sub(r"\b1000?\b", str(count), call) for count in counts for call in calls
-            if "IO" not in call]
+             if re.search(r"\((100, MPI_IN|1000\b|200, |3, MPI_INFO)", call) and "IO" not in call]
+    return [re.sub(size, str(count), call) for count in counts for call in calls
+            if count or "activewait" not in call]
 
 
 @once_per_mpi
-@pytest.mark.parametrize("ranks, counts", [(1, [0, 1]), (2, [0, 1]), (3, [0, 1]), (7, [100])] + [
-    pytest.param(ranks, [0, 1], marks=pytest.mark.long) for ranks in (5, 7)])
+@pytest.mark.parametrize("ranks, counts", [(1, [0, 1]), (2, [0, 1]), (3, [0, 1])] + [
+    pytest.param(*case, marks=pytest.mark.long) for case in [(5, [0, 1]), (7, [0, 1, 100])]])
 def test_validator_passes_at_awkward_sizes(skampi, ranks, counts):
     """Up to five ranks, the sample calls cover 100 elements."""
     assert run_all(skampi, sized_calls(skampi, ranks, counts), ranks)
@@ -97,10 +100,10 @@ FAMILIES = [
 POOL = "set_skampi_buffer_mpi_alloc_mem(1mb, MPI_INFO_NULL)\n"
 
 
-@without_sanitizers
+@under_one_plain_build
 @pytest.mark.parametrize("call", FAMILIES, ids=lambda call: call.split("(")[0])
 def test_one_flipped_bit_is_caught(skampi, call):
-    run = skampi(BRIEF + POOL + block(f"for n in [7] do measure MPI_COMM_WORLD : {call} od"),
+    run = skampi(BARRIERS + BRIEF + POOL + block(f"for n in [7] do measure MPI_COMM_WORLD : {call} od"),
                  "--validate", "--threads", ranks=4 if "under_load" in call else 2,
                  faults=["flip_bit"], env={"FAULT_OFFSET": 40})
     if run.points[0]["status"] == "skipped":
@@ -110,6 +113,7 @@ def test_one_flipped_bit_is_caught(skampi, call):
                           run.stderr)) == 1
 
 
+@under_one_mpi
 def test_every_repetition_is_checked_but_only_when_asked(skampi):
     program = ("set_min_repetitions(200) set_max_repetitions(200)" + POOL
                + block("measure MPI_COMM_WORLD : Pingpong(400)"))
@@ -118,5 +122,6 @@ def test_every_repetition_is_checked_but_only_when_asked(skampi):
     assert not skampi(program, **options).ok().points[0]["validated"]
 
 
+@under_one_plain_build
 def test_idle_rank_of_a_persistent_pingpong_spoils_no_later_request(skampi):
     run_all(skampi, ["Pingpong_persistent(8)", "Bcast_persistent(1, MPI_INT, 0)"], 3)
