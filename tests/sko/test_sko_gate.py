@@ -281,3 +281,11 @@ def test_an_inserted_point_does_not_take_the_name_of_a_regression(sko, tmp_path)
     cases = ElementTree.parse(tmp_path / "v.xml").iter("testcase")
     assert [(case.get("name"), case[0].tag) for case in cases] == [
         ("8 B", "failure"), ("8 B, Stream in NEW", "skipped")]
+
+
+@pytest.mark.parametrize("function", ["Ibcast_overlap", "Bcast_under_load", "Put_busy_target"])
+def test_a_fall_back_to_barriers_in_an_earlier_stage_is_the_same_point(verdict, tmp_path, function):
+    sides = [write_record(tmp_path / f"{sync}.jsonl",
+                          [point("b", 1.0, function=function, sync=sync, dropped=0)])
+             for sync in ("real", "barrier")]
+    assert verdict(*sides).counts == {"no change": 1}

@@ -5,6 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from sko_samples import HOSTILE_NAMES, layers, node_pairs, point, round_trip, sweep, write_record
 
+from sko.drawing.choosing import figures_of
+from sko.reading.loading import load_runs
+
 
 def texts(path):
     """The words of an SVG, which must be well-formed."""
@@ -129,3 +132,12 @@ def test_the_ratio_follows_a_point_past_an_inserted_one(drawn, tmp_path):
     added = [line for own in sweep() for line in ({**own, "function": "Stream", "time_us": 7}, own)]
     drawn(sweep(), added, options=["--kind", "ratio", "--script"])
     assert set(re.findall(r"(?m)^\d+ (\S+) ", (tmp_path / "out.gp").read_text())) == {"1"}
+
+
+def test_a_point_whose_interval_reaches_zero_keeps_its_ratio(tmp_path):
+    paths = [write_record(tmp_path / f"{time}.jsonl", [
+        point("b", time, size=size, spread=2 if size == 2 else 0.01) for size in (1, 2, 4)])
+        for time in (1.0, 3.0)]
+    [figures] = figures_of(load_runs(paths)).values()
+    [ratio] = [figure for figure in figures if figure.kind == "ratio"]
+    assert [dot.y for dot in ratio.curves[0].dots] == [3, 3, 3]

@@ -146,9 +146,11 @@ def _ratio_to_first(sides: Sides) -> Measure:
 
     def ratio(point: Point) -> Optional[tuple[float, float, float]]:
         other = partners.get(id(point))
-        if other is None or min(_time(other)) <= 0:
+        if other is None or other.time <= 0:
             return None
         (time, low, high), (base_time, base_low, base_high) = _time(point), _time(other)
+        if base_low <= 0:  # the band would have no upper end
+            return (time / base_time,) * 3
         return time / base_time, low / base_high, high / base_low
 
     return ratio

@@ -20,6 +20,8 @@ _SAMPLES = re.compile(r'"samples_us": ?\[[-+.,\deE ]*\]', re.ASCII)
 _WRONG_SHAPE = (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError,
                 RecursionError)
 _TIME_LIMITED = ("IO_write", "IO_read", "IO_read_neighbour")
+# These can fall back to barriers in an earlier stage, whose dropped samples the record lacks.
+_TIMED_IN_STAGES = ("_overlap", "_under_load", "_busy_target")
 
 
 def looks_like(start: str) -> bool:
@@ -133,7 +135,8 @@ def _point(block: Block, line: Line, with_samples: bool) -> Point:
 
 def _add_circumstances(point: Point, line: Line) -> None:
     get, notes = line.get, line.get("notes") or {}
-    point.fell_back = get("sync") == "barrier" and bool(get("dropped"))
+    point.fell_back = get("sync") == "barrier" and (
+        bool(get("dropped")) or point.function.endswith(_TIMED_IN_STAGES))
     point.conditions = _conditions("real" if point.fell_back else get("sync"), get("buffer_mode"),
                                    get("validated"), notes.get("cache"), notes.get("synced"))
     point.rank_columns = len(get("rank_times_us") or ())
