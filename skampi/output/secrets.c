@@ -7,13 +7,15 @@
 #include <string.h>
 
 enum { LONGEST_VALUE = 256 };
-enum { STEERS_MPI, OF_LAUNCHER, PRIVATE_NAME, CHOICE_NAME, SWITCH, WORDS, NUMBER, PATTERNS };
+enum { STEERS_MPI, NO_SETTING, PRIVATE_NAME, CHOICE_NAME, SWITCH, WORDS, NUMBER, PATTERNS };
 
 /* sko applies the last five to older records; see its secrets.py. */
 static const char *const patterns[PATTERNS] = {
     [STEERS_MPI] = "^(OMPI_MCA|MPICH|MPIR_CVAR|I_MPI|MV2|MVP|UCX|UCC|HCOLL|FI|PSM[23]|ROMIO|"
                    "SKAMPI_LOCALDISK)_",
-    [OF_LAUNCHER] = "^OMPI_MCA_(orte_|ess|pmix|initial_wdir|shmem_RUNTIME)|_HOSTNAME$",
+    /* Launchers and compiler wrappers use these. */
+    [NO_SETTING] = "^OMPI_MCA_(orte_|ess|pmix|initial_wdir|shmem_RUNTIME)|_HOSTNAME$|"
+                   "^MPICH_(CC|CXX|FC|F77)$",
     [PRIVATE_NAME] = "[^R]KEY|TOKEN|SECRET|PASS([^I]|$)|PWD|_PW(_|$)|AUTH|CRED([^I]|$)|COOKIE|UUID|"
                      "SESSION|LICEN|CERT|SIGNATURE|PRIVATE|BEARER|JWT|_UR[IL]|_ARG|_ENV|_AGENT|"
                      "_EXEC|_COMMAND|_CMD",
@@ -49,9 +51,9 @@ static void add_setting(struct text *out, const regex_t *rule, const char *name,
 {
     char hidden[16] = "(set)";
     bool is_plain = matches(&rule[SWITCH], value);
-    if (!is_plain && !matches(&rule[PRIVATE_NAME], name) && matches(&rule[WORDS], value) &&
-        strlen(value) <= LONGEST_VALUE) {
-        is_plain = matches(&rule[NUMBER], value) || matches(&rule[CHOICE_NAME], name);
+    if (!is_plain && !matches(&rule[PRIVATE_NAME], name)) {
+        is_plain = matches(&rule[WORDS], value) && strlen(value) <= LONGEST_VALUE &&
+                   (matches(&rule[NUMBER], value) || matches(&rule[CHOICE_NAME], name));
         snprintf(hidden, sizeof hidden, "(set, #%02x)", mark_of(value));
     }
     json_string(out, name, is_plain ? value : hidden);
@@ -67,7 +69,7 @@ void add_mpi_settings(struct text *out, char *const *environment)
         size_t length = strcspn(*environment, "=");
         char *name = copy_bytes(*environment, length);
         if ((*environment)[length] && matches(&rule[STEERS_MPI], name) &&
-            !matches(&rule[OF_LAUNCHER], name))
+            !matches(&rule[NO_SETTING], name))
             add_setting(out, rule, name, *environment + length + 1);
         free(name);
     }

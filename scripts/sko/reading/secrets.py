@@ -27,11 +27,11 @@ _HIDDEN = re.compile(r"\(set(, #[0-9a-f]{2})?\)")
 def shown(name: str, value: str) -> str:
     if _SWITCH.fullmatch(value) or _HIDDEN.fullmatch(value):
         return value
-    if _PRIVATE_NAME.search(name) or not _WORDS.fullmatch(value):
+    if _PRIVATE_NAME.search(name):
         return "(set)"
-    if _NUMBER.fullmatch(value) or _CHOICE_NAME.search(name):
+    if _WORDS.fullmatch(value) and (_NUMBER.fullmatch(value) or _CHOICE_NAME.search(name)):
         return value
     mark = 0
-    for byte in value.encode():
+    for byte in value.encode(errors="replace"):
         mark = (mark * 31 + byte) % 251
     return f"(set, #{mark:02x})"

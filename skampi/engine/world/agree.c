@@ -46,7 +46,7 @@ static void share_bytes(MPI_Comm comm, int from, void *bytes, size_t size)
 void share_error(MPI_Comm comm, int from, bool alone, struct error *error)
 {
     size_t length = strlen(error->message);
-    if (alone)
+    if (alone && !(world.rank == 0 && error->at == OUTSIDE_INPUT)) /* only rank 0 has files */
         snprintf(error->message + length, sizeof error->message - length, " (on rank %d)",
                  world.rank);
     share_bytes(comm, from, error, sizeof *error);
