@@ -61,8 +61,9 @@ def test_ranks_that_share_a_core_use_barriers_and_say_so(skampi):
 
 @needs_two_cores
 def test_late_starts_are_dropped_until_barriers_take_over(skampi):
-    run = skampi(block(BCAST), faults=["always_late"]).ok()
-    assert run.points[0]["dropped"] > 20 and run.points[0]["sync"] == "barrier"
+    run = skampi(block(BCAST + " measure MPI_COMM_WORLD : Ibarrier_overlap()"),
+                 faults=["always_late"]).ok()
+    assert [(p["dropped"] > 20, p["sync"]) for p in run.points] == [(True, "barrier")] * 2
     assert run.stderr.count("kept missing their start times") == 1
 
 

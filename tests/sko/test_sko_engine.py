@@ -54,7 +54,7 @@ def test_ab_launches_the_engine_and_narrows_it_to_the_suspect_blocks(built_sko, 
                  for side in ("base", "new"))
     done = built_sko("ab", "--base", base, "--new", new, "-o", "ab", "--screen", "1",
                      "--confirm", "1", "--timeout", "30")
-    assert done.returncode == 1 and "MISSING: gone" in done.stdout, done.stderr
+    assert done.returncode == 1 and "Missing: 4 points" in done.stdout, done.stderr
     confirmation = (tmp_path / "ab" / "new" / "002-confirm.sko").read_text()
     assert 'begin result "Größe [1]"' in confirmation and "types" not in confirmation
 

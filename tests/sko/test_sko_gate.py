@@ -289,3 +289,9 @@ def test_a_fall_back_to_barriers_in_an_earlier_stage_is_the_same_point(verdict, 
                           [point("b", 1.0, function=function, sync=sync, dropped=0)])
              for sync in ("real", "barrier")]
     assert verdict(*sides).counts == {"no change": 1}
+
+
+def test_two_wild_launches_a_side_are_no_alarm(verdict, tmp_path):
+    for name, time in (("a/1", 1), ("a/2", 50), ("b/1", 200), ("b/2", 900)):
+        write_record(tmp_path / f"{name}.jsonl", [point("b", time, {"type": "block"})])
+    assert [verdict("a", "b").counts for _ in range(2)] == [{"inconclusive": 1}] * 2

@@ -189,11 +189,12 @@ def unless_plain_to_see(change: Change, case: Case, level: float) -> Change:
         return change
     sides = [[reading.cost for reading in side.values()] for side in (case.base, case.new)]
     way = WORSE if median(sides[1]) > median(sides[0]) else BETTER
-    if min(way * cost for cost in sides[1]) - max(way * cost for cost in sides[0]) < _WIDE_GAP:
+    apart = min(way * cost for cost in sides[1]) - max(way * cost for cost in sides[0])
+    scatter = max(max(costs) - min(costs) for costs in sides)
+    if apart < max(_WIDE_GAP, scatter):
         return change
     parts = [way * part for part in crosswise(case.base.values(), case.new.values())]
     gap = min(parts) - case.margin
-    scatter = max(max(costs) - min(costs) for costs in sides)
     # About the chance that all other launches fall that close to the first of their side.
     if gap > _WIDE_GAP and ((scatter / gap)**(len(sides[0]) + len(sides[1]) - 2) <= level
                             or (median(parts) > _GROSS_GAP and not case.metric.erratic)):

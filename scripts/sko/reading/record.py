@@ -15,12 +15,12 @@ from sko.reading import record_header
 from sko.reading.common import interleaved, quantity_by_name
 from sko.reading.record_header import Line, text
 
-_START = re.compile(r'\s*\{.*"type": ?"(run|resume|point|block|end)"')
+_START = re.compile(r'\s*\{[^{\n]*"type": ?"(run|resume|point|block|end)"')
 _SAMPLES = re.compile(r'"samples_us": ?\[[-+.,\deE ]*\]', re.ASCII)
 _WRONG_SHAPE = (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError,
                 RecursionError)
 _TIME_LIMITED = ("IO_write", "IO_read", "IO_read_neighbour")
-# These can fall back to barriers in an earlier stage, whose dropped samples the record lacks.
+# These can fall back to barriers in an earlier stage, whose dropped samples older records lack.
 _TIMED_IN_STAGES = ("_overlap", "_under_load", "_busy_target")
 
 

@@ -16,7 +16,7 @@ Line = dict[str, Any]
 
 
 def take_run(launch: Launch, line: Line) -> None:
-    if line.get("format", FORMAT) != FORMAT:
+    if str(line.get("format", FORMAT)) != str(FORMAT):
         raise SkoError(f"{launch.source}: this is format {line['format']!r}, and this sko reads "
                        f"format {FORMAT}; use the sko that came with the run")
     launch.detailed = True

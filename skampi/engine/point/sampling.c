@@ -350,6 +350,10 @@ double trial_baseline(struct trial *t, double (*run)(struct trial *t))
     point_sample(point_of(t), run, &result);
     point_of(t)->stage = AFTER_BASELINE;
     mpi_errors_catch(previous);
+    if (result.kept_late) { /* the point goes on with barriers, and must say why */
+        point_of(t)->result->kept_late = true;
+        point_of(t)->result->dropped += result.dropped;
+    }
     double seconds = result.summary.trimmed_mean;
     result_free(&result);
     return seconds;
