@@ -120,9 +120,14 @@ def test_each_feature_shows_in_the_counts_and_can_be_switched_off(skampi, with_a
     for feature, point in zip(features, points[1:]):
         assert [name for name in features if point["notes"][name] == "off"] == [feature]
     every, copying, unbatched, unsegmented, _ = points
-    assert count(every, "datagrams") > 3 * count(every, "sends") > 0
+
+    def for_data(point, name):
+        """A rank that loses its core earns probes, and each is sent by itself."""
+        return count(point, name) - count(point, "control_datagrams")
+
+    assert count(every, "datagrams") > 3 * for_data(every, "sends") and count(every, "sends") > 0
     assert count(unsegmented, "sends") >= count(unsegmented, "datagrams")
-    assert count(unsegmented, "sends") > 3 * count(unsegmented, "submissions")
+    assert for_data(unsegmented, "sends") > 3 * for_data(unsegmented, "submissions")
     assert count(unbatched, "submissions") >= count(unbatched, "sends")
     assert count(copying, "zerocopy_sends") == 0
     assert "udp_async_copied_share" not in copying["metrics"]
