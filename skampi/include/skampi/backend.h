@@ -1,4 +1,4 @@
-/* backend.h: adding a way to reach files. docs/io.md walks through one.
+/* backend.h: adding a way to reach files. docs/extending.md has an example.
  * A back end only moves bytes. Patterns, timing, names, checks of counts and data, and the removal
  * of files are written once, above this table. */
 #pragma once

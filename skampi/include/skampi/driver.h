@@ -1,4 +1,4 @@
-/* driver.h: adding a communication layer. docs/extending.md walks through one.
+/* driver.h: adding a communication layer. docs/layers.md walks through one.
  * A driver only moves bytes; measurements, timing and checks of data are written once, above it.
  * It never prints, exits or waits without bound. Calls return 0, or -1 after link_fail or its kin;
  * a link that has failed gets no call but `close`, which must not touch any transfer. */
