@@ -105,7 +105,8 @@ def test_check_finds(skampi, case):
 def on_its_builds(case):
     """Where a statement reaches MPI, the libraries may differ."""
     reaches_mpi = re.search(r"measure|comm|mpi_|buffer", case[0])
-    return pytest.param(case, marks=once_per_mpi if reaches_mpi else under_one_mpi, id=name_of(case))
+    return pytest.param(case, marks=once_per_mpi if reaches_mpi else under_one_mpi,
+                        id=name_of(case))
 
 
 @pytest.mark.parametrize("case", map(on_its_builds, FOUND_IN_THE_RUN))

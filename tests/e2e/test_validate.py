@@ -103,7 +103,8 @@ POOL = "set_skampi_buffer_mpi_alloc_mem(1mb, MPI_INFO_NULL)\n"
 @under_one_plain_build
 @pytest.mark.parametrize("call", FAMILIES, ids=lambda call: call.split("(")[0])
 def test_one_flipped_bit_is_caught(skampi, call):
-    run = skampi(BARRIERS + BRIEF + POOL + block(f"for n in [7] do measure MPI_COMM_WORLD : {call} od"),
+    run = skampi(BARRIERS + BRIEF + POOL
+                 + block(f"for n in [7] do measure MPI_COMM_WORLD : {call} od"),
                  "--validate", "--threads", ranks=4 if "under_load" in call else 2,
                  faults=["flip_bit"], env={"FAULT_OFFSET": 40})
     if run.points[0]["status"] == "skipped":

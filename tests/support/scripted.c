@@ -42,18 +42,6 @@ static double time_dawdling(struct trial *t)
     return 1e-6;
 }
 
-static double time_staggered(struct trial *t)
-{
-    trial_start(t);
-    if (t->rank == 1) {
-        trial_spin_until(t, 2e-3);
-        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, t->comm);
-    } else if (t->rank == 0) {
-        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, t->comm, MPI_STATUS_IGNORE);
-    }
-    return t->rank == 0 ? trial_stop(t) : NO_TIME;
-}
-
 /* Set-up, each repetition and teardown sleep for the next of the times; the last one repeats. */
 static void sleep_next(struct trial *t)
 {
@@ -85,7 +73,6 @@ MEASUREMENT(Fixed, .params = fixed_params, .run = time_fixed, .unsynchronised = 
 MEASUREMENT(Dawdle, .run = time_dawdling, .unsynchronised = true);
 MEASUREMENT(Sleepy, .params = cycle_params, .run = time_sleepy, .unsynchronised = true,
             .setup = sleep_next, .teardown = sleep_next);
-MEASUREMENT(Staggered, .run = time_staggered);
 MEASUREMENT(Cold, .run = time_cold, .unsynchronised = true, .metrics = report_nonsense);
 MEASUREMENT(Even, .params = fixed_params, .run = time_fixed, .unsynchronised = true,
             .setup = skip_odd);
