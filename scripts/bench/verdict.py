@@ -50,7 +50,7 @@ def record(folder: Path, count: int) -> None:
     (folder / "sweep.ski").write_text(SWEEP)
     subprocess.run([*shlex.split(MPICC), "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o",
                     folder / "slow.so", SLOW_SEND], check=True)
-    prefixes = {"plain": [],
+    prefixes = {"plain": ["env"],
                 "delayed": ["env", f"LD_PRELOAD={folder / 'slow.so'}", "FAULT_SEND_US=10"]}
     for name in prefixes:
         (folder / name).mkdir()
