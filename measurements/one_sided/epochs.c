@@ -4,12 +4,12 @@
     static void name(const struct partners *p)                                                     \
     {                                                                                              \
         for (int i = 0; i < p->target_count; i++)                                                  \
-            call;                                                                                  \
+            (call);                                                                                \
     }
 #define FOR_WINDOW(name, call)                                                                     \
     static void name(const struct partners *p)                                                     \
     {                                                                                              \
-        call;                                                                                      \
+        (call);                                                                                    \
     }
 
 FOR_EACH_TARGET(lock_each, MPI_Win_lock(MPI_LOCK_SHARED, p->targets[i], 0, p->win))

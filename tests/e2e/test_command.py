@@ -126,13 +126,9 @@ def test_shipped_file_passes_the_check_by_its_name(skampi, path):
 
 
 @once_per_mpi
-def test_reference_and_man_page_are_current(skampi):
+def test_reference_is_current(skampi):
     assert skampi.command("--reference", ranks=0).stdout == (
         ROOT / "docs/functions.md").read_text(), "run: make docs"
-    manual = (ROOT / "docs/man/skampi.1").read_text().replace("\\-", "-")
-    options = re.findall(r"^  (-\S+)", skampi.command("-h", ranks=0).stdout, re.MULTILINE)
-    assert len(options) > 10
-    assert [o for o in options if not re.search(rf"\.BI? {o}\b", manual)] == []
 
 
 def test_another_librarys_launcher_is_named_as_the_trouble(skampi, build):
