@@ -203,7 +203,7 @@ def test_skampis_sample_calls_run(skampi):
     assert_all_measured(skampi(BRIEF + "info = MPI_INFO_NULL\n" + measuring(calls)), calls)
 
 
-@without_sanitizers
+@under_one_plain_build
 @needs_shared
 @pytest.mark.parametrize("unchanged", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_skampis_stock_file_gives_its_rows(skampi, unchanged):

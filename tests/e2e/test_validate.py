@@ -37,10 +37,11 @@ def run_together(skampi, calls, ranks, settings, *options):
     return [point for point in run.points if point["status"] != "skipped"]
 
 
-@once_per_mpi
 @pytest.mark.parametrize("ranks, settings", [
-    pytest.param(1, BRIEF, id="1"), pytest.param(2, BARRIERS + BRIEF, id="2"),
-    pytest.param(3, ONCE, id="3"), pytest.param(5, ONCE, id="5"),
+    pytest.param(1, BRIEF, id="1", marks=once_per_mpi),
+    pytest.param(2, BARRIERS + BRIEF, id="2", marks=once_per_mpi),
+    pytest.param(3, ONCE, id="3", marks=once_per_mpi),
+    pytest.param(5, ONCE, id="5", marks=under_one_mpi),
     pytest.param(2, BRIEF, id="2 with common starts", marks=pytest.mark.long)])
 def test_every_measurement_validates(skampi, ranks, settings):
     points = run_all(skampi, sample_calls(skampi, ranks), ranks, settings)
