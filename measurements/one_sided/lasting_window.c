@@ -73,7 +73,7 @@ void window_free(struct trial *t)
     MPI_Win_free(&w->rma.win);
 }
 
-static bool is_on_one_node(const struct trial *t)
+bool is_on_one_node(const struct trial *t)
 {
     MPI_Comm node;
     int size;

@@ -24,6 +24,9 @@ size_t choose_row(struct trial *t, const char *what, const char *typed, const vo
 #define CHOOSE(t, what, typed, rows)                                                               \
     choose_row(t, what, typed, rows, LENGTH_OF(rows), sizeof((rows)[0]))
 
+/* Collective. */
+bool is_on_one_node(const struct trial *t);
+
 /* Local, from `plan`, once the regions are claimed. */
 void window_plan(struct trial *t);
 

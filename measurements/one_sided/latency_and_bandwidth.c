@@ -1,7 +1,6 @@
 /* Transfers on one lasting window, batched by the engine. An epoch holds `operations` transfers to
  * each target, all with places of their own; the time is the epoch's, divided by that number. */
 #include "epochs.h"
-#include <skampi/settings.h>
 #include <string.h>
 
 #ifndef OMPI_MAJOR_VERSION
@@ -127,21 +126,12 @@ static bool reaches(const struct trial *t, int origin, int target)
     return false;
 }
 
-/* Collective. */
-static bool first_pair_shares_node(const struct trial *t)
-{
-    int nodes[] = { skampi_node(), skampi_node() };
-    PMPI_Bcast(&nodes[0], 1, MPI_INT, 0, t->comm);
-    PMPI_Bcast(&nodes[1], 1, MPI_INT, 1, t->comm);
-    return nodes[0] == nodes[1];
-}
-
-/* open-mpi/ompi#7967, #9146 and #11349. Only the name of a window tells which component serves it.
+/* open-mpi/ompi#7967 and #11349. Only the name of a window tells which component serves it.
  */
 static void skip_if_swap_would_crash(struct trial *t, const struct lasting *w)
 {
     if (OMPI_MAJOR_VERSION != 4 || w->rma.operation != COMPARE_AND_SWAP || w->rma.block != 8 ||
-        w->kind != ALLOCATED || !first_pair_shares_node(t))
+        w->kind != ALLOCATED || !is_on_one_node(t))
         return;
     char name[MPI_MAX_OBJECT_NAME];
     MPI_Win_get_name(w->rma.win, name, &(int){ 0 });
