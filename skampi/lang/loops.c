@@ -165,7 +165,7 @@ static int run_range(struct machine *machine, struct range *range)
         if (sequence_is_past(&range->sequence, value))
             break;
         if (!repeated) {
-            if (machine->idle_steps < 100) /* only a measure shows it */
+            if (machine->idle_steps < 100) /* progress is shown only at a measure */
                 estimate_progress(range, first);
             if (run_pass(machine, range, value) || check_growth(machine, range))
                 return -1;

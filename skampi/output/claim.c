@@ -25,7 +25,8 @@ static char *join(const char *folder, const char *name)
     return path.bytes;
 }
 
-/* Opening and closing make NFS ask the server. A sync would disturb measurements of the disk. */
+/* Raises the count that shows this job to be alive. Returns 0, or an errno.
+ * Opening and closing make NFS ask the server. A sync would disturb measurements of the disk. */
 static int beat(struct claim *claim, const struct claimed *file)
 {
     char count[COUNT_WIDTH + 1];
@@ -127,7 +128,7 @@ static const char *read_holder(const char *folder, char content[HOLDER_SIZE])
     return content + COUNT_WIDTH;
 }
 
-/* Looks are counted, not seconds, so a newcomer that was itself held up still looks that often. */
+/* Counts looks, not seconds, so that a newcomer that was suspended does not give up early. */
 static bool is_beating(struct claim *claim, const char *folder, const char *first)
 {
     struct error found_later = { 0 };
@@ -143,7 +144,7 @@ static bool is_beating(struct claim *claim, const char *folder, const char *firs
     return false;
 }
 
-/* `silent` is the last holder that was watched in vain, whose other claims need no watching. */
+/* `silent` is the last holder that was found dead, whose other claims need no watching. */
 static int remove_if_dead(struct claim *claim, const struct claimed *file, const char *folder,
                           struct text *silent, struct error *error)
 {

@@ -28,7 +28,7 @@ struct claim {
         int fd;           /* of that folder */
     } files[MOST_CLAIMED];
     size_t count, held;
-    bool displaced; /* a job that may yet wake up, with the files open */
+    bool displaced; /* it was taken from a job that may yet wake up, with the files open */
     double renewed_at;
     struct janitor janitor;
     int timer;

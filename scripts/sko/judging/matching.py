@@ -88,7 +88,7 @@ class _Matcher:
         return matched
 
     def refuse_unfinished_base(self, lacking: list[Point]) -> None:
-        """Unless some launch shows that BASE's parameter file does not have those points."""
+        """Fails if BASE lacks points of NEW and none of its launches ran to the end."""
         launches = self.base.launches
         if lacking and all(launch.broken or launch.damaged for launch in launches):
             raise SkoError(
@@ -161,7 +161,7 @@ def notes(base: Sequence[Launch], new: Sequence[Launch], matched: Matched) -> li
 
 
 def _skipped_on_both_sides(base: Sequence[Launch], new: Sequence[Launch]) -> Iterator[str]:
-    """They are in no count, and would pass for judged."""
+    """A note on such points, which no count includes and readers would take as judged."""
     points = [point for launch in (*base, *new) for point in launch.points]
     attempted = {_statement(point) for point in points if point.status != "skipped"}
     ours = {_statement(point) for launch in base for point in launch.points} - attempted

@@ -111,7 +111,7 @@ class Experiment:
         change = tested(case, shift, ([pair[0] for pair in pairs], [pair[1] for pair in pairs]),
                         fresh and shift.p_towards(shift.estimate) <= level, shift.needed(level))
         if change.detectable is None and (bound := self._bound_if_cleared(case, shift)) is not None:
-            # It has few pairs because they sufficed: a larger shift would have earned it more.
+            # The case was cleared early. A shift beyond the bound would have led to more pairs.
             change.detectable = case.ratio(max(case.margin, bound))
             change.reason = "too noisy" if change.verdict != NO_CHANGE else ""
         return change
@@ -122,7 +122,7 @@ class Experiment:
             case, stats.paired_shift([difference for _, _, difference in pairs])) is not None
 
     def _bound_if_cleared(self, case: Case, shift: stats.Shift) -> Optional[float]:
-        """How much worse it can be at most, if more launches would be wasted on it."""
+        """The upper bound of the change if the case needs no more launches, or else None."""
         if (bounds := shift.interval(TAIL)) is None:
             return None
         unchanged = -case.margin <= bounds[0] and bounds[1] <= case.margin
@@ -133,8 +133,9 @@ class Experiment:
 def _pairs(case: Case, first: int) -> list[Pair]:
     """Pairs the launches that saw the same state of the machine.
 
-    Where the two of a pair saw different states, each waits for a launch of the other side that saw
-    its own. Those left over count with the part of their change that the machine cannot explain.
+    If the control probes differ between the two launches of a pair, the pair is split, and each
+    half is paired with a split-off launch of the other side whose probes agree with its own. Halves
+    that find none count only with the part of their change that the probes cannot explain.
     """
     launched = [(case.base[i], new) for i, new in case.new.items() if i >= first and i in case.base]
     alike = []

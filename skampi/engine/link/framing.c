@@ -142,7 +142,7 @@ static int poll_wires(struct link *link, bool may_block)
     struct end *end = end_of(link);
     uint64_t before = end->stack->activity;
     may_block = may_block && end->driver.doze;
-    bool lone_read = may_block && note_what_is_awaited(end) == 1; /* it can sleep by itself */
+    bool lone_read = may_block && note_what_is_awaited(end) == 1; /* that read may block */
     for (int slot = 0; slot < link->peer_count; slot++)
         if (push(end, &end->framers[slot]) || pull(end, slot, lone_read))
             return -1;

@@ -4,8 +4,8 @@
 
 enum { PAUSE = 25 * MILLISECOND, PASSES = 4, STEPS = 1500 };
 
-/* The lower rate makes the probe take a third longer at one stroke. A processor's boost moves it by
- * as much over time, but by a seventh at most from one probe to the next. */
+/* The lower rate suddenly makes the probe take a third longer. A processor's boost changes the
+ * probe's time as much in the long run, but by a seventh at most from one probe to the next. */
 static const double tolerance = 1.2;
 
 static int64_t at_full_rate; /* the probe's latest time at that rate; 0 until it is known */

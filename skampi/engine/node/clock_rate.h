@@ -11,7 +11,7 @@
 void clock_rate_learn(void);
 
 bool clock_rate_is_low(void);
-/* Pauses if it is. */
+/* Pauses if the rate is low. */
 void clock_rate_restore(void);
 
 /* What a point repeats. Points of one kind differ only in their size. */

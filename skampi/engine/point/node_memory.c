@@ -49,7 +49,7 @@ bool memory_suffices(struct point *point)
         trial_skip(t, "it needs %.0f MiB more memory on the node of rank %d, which can spare %.0f",
                    (double)need / MIB, world.rank, usable / MIB);
 
-    /* Rotation makes do with fewer places. */
+    /* Buffers rotate through no more slots than the spare memory holds. */
     double own_room = fmax(usable - (double)need, 0) / (double)sharers +
                       fmax((double)(skampi_accounts()->buffer_bytes - point->layout.end), 0);
     point->layout.slots =

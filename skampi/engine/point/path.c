@@ -18,9 +18,9 @@ enum {
     ATTEMPTS = 3, /* before a device that should be still is held against --fabric */
     PROBE_FLOW = LINK_FLOWS - 1,
     USUAL_QUIET = 20 * MILLISECOND,
-    /* The quiet after a slow probe stands for a time at most so much longer ... */
+    /* After a probe, other traffic is counted for at least the probe's time divided by this. */
     MOST_STRETCH = 8,
-    /* ... and this much of it is our own: acknowledgements, and ranks that wait for rank 0. */
+    /* So much of that traffic is our own: acknowledgements, and ranks that wait for rank 0. */
     OWN_CHATTER = 32 << 10,
     /* Some adapters bring their counters up to date only every two seconds. */
     LAZY_STEP = 50 * MILLISECOND,
@@ -109,7 +109,7 @@ static void count_other_traffic(struct probe *probe, int64_t probe_time)
             (share_sent(probe, i) - probe->readings[i].after) * (double)probe_time / (double)quiet;
 }
 
-/* An adapter need not count what it turns round inside. */
+/* An adapter need not count traffic that it delivers to its own host. */
 static bool may_hide_in_adapter(const struct probe *probe)
 {
     bool has_adapter = false;
@@ -124,7 +124,7 @@ static bool may_hide_in_adapter(const struct probe *probe)
 
 static bool counts_for_fabric(const struct probe *probe, const struct device *device)
 {
-    bool turns_round = probe->same_host && fabric.kind < DEVICE_IB; /* the kernel does that */
+    bool turns_round = probe->same_host && fabric.kind < DEVICE_IB; /* goes over loopback */
     return strcmp(device->name, fabric.device) == 0 ||
            (turns_round && device->kind == DEVICE_LOOPBACK);
 }

@@ -147,7 +147,7 @@ static void check_fit(struct point *point, int64_t beyond_int)
     if (beyond_int > point->demand.send + point->demand.recv) /* `plan` could not be asked */
         point->demand.send = size_times(beyond_int, 1);
     point->result->need = layout_need(&point->demand);
-    /* The buffer's end outweighs a skip, as it does between ranks. */
+    /* POINT_TOO_LARGE overrides a skip here, as it does in point_agree. */
     if (!layout_fits(buffer_size(), &point->demand) && point->status != POINT_FAILED)
         point->status = POINT_TOO_LARGE;
     if (beyond_int)

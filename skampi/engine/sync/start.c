@@ -81,7 +81,7 @@ void starter_keep_quiet(struct starter *starter, double own_seconds)
     starter->last_time = own_seconds > 0 ? from_seconds(own_seconds) : 0;
     /* The probe sends nothing, but lets MPI finish what the others may be waiting for. */
     int found;
-    if (SIMULATED) /* there it moves by itself */
+    if (SIMULATED) /* simulated messages move without polling */
         clock_spin_until(starter->quiet_until);
     while (starter->quiet_until && skampi_now() < starter->quiet_until)
         PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world.comm, &found, MPI_STATUS_IGNORE);

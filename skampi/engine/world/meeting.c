@@ -7,6 +7,8 @@
 static bool failure_is_known;
 static uint64_t rounds;
 
+/* Only the maximum of each crosses ranks, so a value whose lowest is wanted travels negated. An
+ * errand is a purpose in the upper half, and its place in the file in the lower. */
 enum { FIRST_FAILED, SOME_ARE_WELL, HIGHEST_ERRAND, LOWEST_PURPOSE, SOME_MEET_APART, OWN_VALUES };
 
 /* What ranks tell each other in one round of a meeting. */

@@ -6,7 +6,8 @@
 #include "engine/world/agree.h"
 #include "engine/world/party.h"
 
-enum purpose { MEET_STAGE, MEET_BLOCK_END, MEET_FLUSH, MEET_MEASURE, MEET_CALL /* and above */ };
+/* Each collective function has a purpose of its own, from MEET_CALL upwards. */
+enum purpose { MEET_STAGE, MEET_BLOCK_END, MEET_FLUSH, MEET_MEASURE, MEET_CALL };
 
 struct meeting {
     int purpose;

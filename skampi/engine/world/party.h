@@ -1,6 +1,6 @@
 /* party.h: has every member of a communicator come to a meeting, and with that communicator?
- * Each member brings a token, and the tokens of a whole party add up to 0. So one sum over the
- * world checks any number of parties. */
+ * The members of one communicator are a party. Each brings a token, and the tokens of a whole party
+ * add up to 0. So one sum over the world checks any number of parties. */
 #pragma once
 #include <stdint.h>
 
@@ -12,6 +12,6 @@ struct party {
 
 uint64_t party_token(struct party party);
 
-/* Collective over the world, for when the sum is not 0. */
+/* Collective over the world. When the sum is not 0, this finds out which parties are whole. */
 enum roll_call { NO_PARTY_IS_WHOLE, ANOTHER_PARTY_IS_WHOLE, OWN_PARTY_IS_WHOLE };
 enum roll_call party_call_roll(struct party party);

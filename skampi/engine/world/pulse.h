@@ -1,5 +1,6 @@
 /* pulse.h: how a rank tells the others that it is making progress, in a point that lasts long.
- * A pulse says until when the others should assume progress without further news.
+ * A pulse says until when the others should assume progress without further news. Members are the
+ * ranks of the sender's point, and outsiders are all the others.
  *
  * A rank that waits inside MPI runs none of our code, and a signal handler may not call MPI. So
  * such a rank posts receives beforehand; MPI fills them while it waits, and the handler reads

@@ -15,7 +15,7 @@
 enum { DEEPEST_STACK = 128, LONGEST_STRIDE = 64 };
 
 static struct {
-    int64_t patience; /* 0 while it is off */
+    int64_t patience; /* --timeout in nanoseconds; 0 while the watchdog is off */
     int64_t step;     /* the timer is put off no more often than this */
     int64_t lull;     /* nor are other ranks told of progress more often than this */
     int64_t allowed, progress_at, put_off_at, bites_at;
@@ -36,7 +36,7 @@ static void arm(int64_t duration)
     timer_settime(dog.timer, 0, &when, NULL);
 }
 
-/* With room for progress that has not been noted, or not been told. */
+/* The timeout, plus the time by which progress may be noted late here, or reported late to us. */
 static int64_t time_to_bite(void)
 {
     return dog.allowed + dog.step + dog.lull;
@@ -49,7 +49,7 @@ static void put_off(int64_t now)
     arm(time_to_bite());
 }
 
-/* The outermost one on the stack. */
+/* The outermost MPI function on the stack, or NULL. */
 static const char *current_mpi_call(void)
 {
     void *frames[DEEPEST_STACK];
@@ -62,8 +62,9 @@ static const char *current_mpi_call(void)
     return NULL;
 }
 
-/* Ranks cannot confer from here, so each speaks for itself, and then leaves the others time to.
- * Little of this is safe in a signal handler; if it gets stuck, the timer comes again. */
+/* The timer's signal handler. Ranks cannot communicate from here, so each prints where it was, and
+ * then waits for the others to do so before it ends the job. Little of this is safe in a signal
+ * handler; if it gets stuck, the timer fires again and the process exits. */
 static void bite(int number)
 {
     static volatile sig_atomic_t biting;
@@ -206,7 +207,7 @@ void watchdog_progress_of_point(const char *doing, enum next_step next)
     }
 }
 
-/* Ranks fall due one after the other, so that the first one's pulse spares the others theirs. */
+/* Each rank is due a little later than the one before, so that mostly only one sends a pulse. */
 static bool is_pulse_due(void)
 {
     int64_t promised = larger(pulse_promise_of_members(), dog.in_step_at + dog.lull);

@@ -19,7 +19,7 @@ void watchdog_progress(const char *doing);
 /* The same, where every rank of the world has seen it. */
 void watchdog_progress_of_all(const char *doing);
 
-/* Called once, in the signal handler, after this rank has spoken. */
+/* `act` is called once, in the signal handler, after this rank has printed its message. */
 void watchdog_on_timeout(void (*act)(void *context, const struct error *why), void *context);
 
 /* What follows concerns a point that this rank takes part in. If it lasts long, the other ranks

@@ -6,7 +6,7 @@
 enum { TEXT_TAG, MEETING_TAG, MEMBER_PULSE_TAG, OUTSIDER_PULSE_TAG }; /* on world.comm */
 
 struct world {
-    bool running; /* MPI is; without it this is rank 0 of 1 */
+    bool running; /* MPI has started; otherwise this is rank 0 of 1 */
     enum { THREADS_NOT_ASKED, THREADS_REFUSED, THREADS_GRANTED } threads; /* MPI_THREAD_MULTIPLE */
     int rank, size, max_tag;
     MPI_Comm comm; /* a copy of MPI_COMM_WORLD, for the engine's own messages */

@@ -27,7 +27,7 @@ struct trial {
     bool validating; /* --validate was given */
 
     int64_t slot, slots, stride;    /* for trial_next_buffers */
-    int64_t send_shift, recv_shift; /* those lower bounds: a region begins at send + send_shift */
+    int64_t send_shift, recv_shift; /* the datatypes' lower bounds; data is at send + send_shift */
     bool needs_numbers; /* the regions get valid numbers before each repetition, as other bytes are
                            slow */
 
@@ -75,7 +75,7 @@ struct measurement {
 
     /* Over a layer: does rank a of `size` send to rank b? Without it, all pairs are connected. */
     bool (*talks)(int a, int b, int size);
-    int wants_samples; /* so many, as far as two seconds and the file's own maximum allow */
+    int wants_samples; /* samples to take, as far as two seconds and the file's maximum allow */
     bool off_network;  /* its bytes do not go from rank to rank, so it has no path */
     enum quantity quantity;
     /* It starts nonblocking collectives, or makes communicators, windows or files. Open MPI then
