@@ -115,17 +115,20 @@ static void remove_holder(const char *folder)
 }
 
 /* The holder's description follows its count; it is empty if there is none. */
+/* Empty if it is gone. NULL if it cannot be read, which says nothing against its life. */
 static const char *read_holder(const char *folder, char content[HOLDER_SIZE])
 {
     char *path = join(folder, "holder");
     FILE *file = fopen(path, "re");
+    bool is_known = errno == ENOENT;
     memset(content, 0, HOLDER_SIZE);
     if (file) {
         content[fread(content, 1, HOLDER_SIZE - 1, file)] = '\0';
+        is_known = !ferror(file);
         fclose(file);
     }
     free(path);
-    return content + COUNT_WIDTH;
+    return is_known ? content + COUNT_WIDTH : NULL;
 }
 
 /* Counts looks, not seconds, so that a newcomer that was suspended does not give up early. */
@@ -136,9 +139,10 @@ static bool is_beating(struct claim *claim, const char *folder, const char *firs
     for (int i = 0; i < LOOKS; i++) {
         usleep(MICROSECONDS_BETWEEN_LOOKS);
         claim_check(claim, &found_later);
-        if (!*read_holder(folder, content))
+        const char *holder = read_holder(folder, content);
+        if (holder && !*holder)
             return false;
-        if (strcmp(content, first) != 0)
+        if (!holder || strcmp(content, first) != 0)
             return true;
     }
     return false;
@@ -150,6 +154,12 @@ static int remove_if_dead(struct claim *claim, const struct claimed *file, const
 {
     char content[HOLDER_SIZE];
     const char *holder = read_holder(folder, content);
+    if (!holder) {
+        fail(error, EXIT_UNWRITABLE, OUTSIDE_INPUT,
+             "another job may be writing %s, but its claim in %s cannot be read", file->name,
+             folder);
+        return hint(error, "try again, or remove that folder once the job has ended");
+    }
     enum life life = holder_life(holder);
     bool needs_watching = life == LIFE_UNKNOWN && strcmp(holder, text_string(silent)) != 0;
     if (life == ALIVE || (needs_watching && is_beating(claim, folder, content))) {

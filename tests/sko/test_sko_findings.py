@@ -95,3 +95,8 @@ def test_a_gap_in_the_sizes_is_no_switch(found):
 def test_points_without_an_interval_are_no_all_clear(found):
     lines = [{**line, "ci95_us": None} for line in node_pairs(4, lambda a, b: b == 3)]
     assert "6 points had too few samples" in found(lines) and "Nothing" not in found(lines)
+
+
+def test_a_slow_node_is_named_although_each_pair_has_one_sample(found):
+    lines = [{**line, "ci95_us": None} for line in node_pairs(5, lambda a, b: a == 0)]
+    assert "Most links of cn00 are slow" in found(lines)

@@ -29,10 +29,11 @@ def ends(point: Point) -> tuple[int, int]:
 
 
 def slow_links(points: Sequence[Point]) -> SlowLinks:
-    """Those whose whole interval is well above the median link."""
+    """Those whose whole interval is well above the median link. A slow link may get no more than
+    one sample in its time, so without an interval the time itself decides."""
     names, typical = _node_names(points), median(point.time for point in points)
     slow = [(*ends(point), point.time / typical) for point in points
-            if len(points) > 2 and point.interval and point.interval[0] > _SLOW * typical > 0]
+            if len(points) > 2 and (point.interval or [point.time])[0] > _SLOW * typical > 0]
     slow.sort(key=lambda link: -link[2])
     links = Counter(node for point in points for node in ends(point))
     faults = Counter(node for link in slow for node in link[:2])

@@ -18,8 +18,8 @@ class Format(NamedTuple):
 
 
 # Where a launch left several files of one name, the earlier row says more.
-FORMATS = (Format(".jsonl", record.looks_like, record.read),
-           Format(".sko", sko_file.looks_like, sko_file.read))
+FORMATS = (RECORD := Format(".jsonl", record.looks_like, record.read),
+           SKO := Format(".sko", sko_file.looks_like, sko_file.read))
 SUFFIXES = tuple(row.suffix for row in FORMATS)
 _START = 1 << 16
 
@@ -28,7 +28,7 @@ def read_file(path: Path, with_samples: bool = True) -> list[Launch]:
     """The content decides, and then the name. Anything else may be rows cut from a .sko."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     rows = [*(row for row in FORMATS if row.looks_like(text[:_START])),
-            *(row for row in FORMATS if row.suffix == path.suffix), FORMATS[-1]]
+            *(row for row in FORMATS if row.suffix == path.suffix), SKO]
     return rows[0].read(wording.plain(str(path)), text, with_samples)
 
 

@@ -8,15 +8,15 @@ from typing import Sequence
 
 from sko.model import series, wording
 from sko.model.results import Launch, Run, SkoError, grouped
-from sko.reading.formats import SUFFIXES, read_file
+from sko.reading.formats import RECORD, SKO, SUFFIXES, read_file
 
 
 def load_launches(path: Path, with_samples: bool = True) -> list[Launch]:
     if path.is_dir():
         return _load_folder(path, with_samples)
     launches = read_file(path, with_samples)
-    record = path.with_suffix(SUFFIXES[0])
-    if not launches[0].detailed and record != path and record.is_file():
+    record = path.with_suffix(RECORD.suffix)
+    if not launches[0].detailed and path.suffix in (SKO.suffix, "") and record.is_file():
         richer = read_file(record, with_samples)
         if len(richer) == 1 and _agree(launches[0], richer[0]):
             launches = richer

@@ -34,8 +34,8 @@ def _conditions(found: Findings) -> Iterator[str]:
     if found.coarse:
         yield f"The clock is too coarse for {counted(len(found.coarse), 'point')}."
     if found.unexamined:
-        yield (f"{counted(len(found.unexamined), 'point')} had too few samples for an interval "
-               "and could not be examined, so a fault there would not show.")
+        yield (f"{counted(len(found.unexamined), 'point')} had too few samples for an interval, "
+               "so a fault there may not show, and a slow link there may be chance.")
     for name, (least, most) in found.moved_probes.items():
         yield (f"The machine changed while measuring: the probe {name}, which runs no MPI code, "
                f"moved between {number(least)} and {number(most)}. Steps in the curves may be "

@@ -317,6 +317,7 @@ void point_sample(struct point *point, double (*run)(struct trial *t), struct re
     if (point->repetitions == 0) /* a point and its baselines run at one rate */
         clock_rate_begin(workload_of(point));
     starter_calibrate(&point->starter);
+    line_up(point); /* another rank's pause must not count against the time per point */
     sampler->began = skampi_now();
     point->trial.warming_up = true;
     bool warm = warm_up(sampler);
