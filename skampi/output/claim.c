@@ -114,8 +114,8 @@ static void remove_holder(const char *folder)
     free(draft);
 }
 
-/* The holder's description follows its count; it is empty if there is none. */
-/* Empty if it is gone. NULL if it cannot be read, which says nothing against its life. */
+/* Returns the holder's description, which follows its count in the file. It is empty if the file is
+ * gone, and NULL if the file cannot be read, in which case the holder may well be alive. */
 static const char *read_holder(const char *folder, char content[HOLDER_SIZE])
 {
     char *path = join(folder, "holder");
