@@ -3,7 +3,7 @@ import re
 
 import pytest
 from ci_builds import under_one_plain_build, without_sanitizers
-from launching import BARRIERS, BRIEF, block
+from launching import BARRIERS, BRIEF, block, needs_two_cores
 
 PINGPONG = "measure MPI_COMM_WORLD : Pingpong_Send_Recv(1, MPI_INT, 0, 1)"
 # Each statement, and its time in microseconds on the machine of lingering_state.c.
@@ -38,6 +38,16 @@ def test_a_sweep_pauses_only_where_it_helps(skampi):
         for n = 1 to 1024 step *2 do measure MPI_COMM_WORLD : Allreduce(n, MPI_INT, MPI_SUM) od
         for n = 1 to 9 do {PINGPONG} od""")
     assert run.stderr.count("rank 0 paused") == 2  # before the first point, and the last loop
+
+
+@needs_two_cores
+@under_one_plain_build
+def test_a_pause_costs_the_partner_none_of_its_time_per_point(skampi):
+    run = skampi(BARRIERS + "set_time_per_point(0.02)" + block(f"""
+        measure MPI_COMM_WORLD : Allreduce(100, MPI_INT, MPI_LAND) {PINGPONG}"""),
+                 faults=["lingering_state"], env={"FAULT_SLOW_RANK": 1}).ok()
+    assert run.stderr.count("rank 1 paused") > run.stderr.count("rank 0 paused")
+    assert (run.points[1]["status"], len(run.points[1]["samples_us"])) == ("ok", 8)
 
 
 def test_wait_for_the_common_start_owes_nothing_to_a_wider_point(simulate):

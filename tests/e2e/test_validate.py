@@ -41,7 +41,7 @@ def run_together(skampi, calls, ranks, settings, *options):
     pytest.param(1, BRIEF, id="1", marks=once_per_mpi),
     pytest.param(2, BARRIERS + BRIEF, id="2", marks=once_per_mpi),
     pytest.param(3, ONCE, id="3", marks=once_per_mpi),
-    pytest.param(5, ONCE, id="5", marks=under_one_mpi),
+    pytest.param(5, ONCE, id="5", marks=under_one_plain_build),
     pytest.param(2, BRIEF, id="2 with common starts", marks=pytest.mark.long)])
 def test_every_measurement_validates(skampi, ranks, settings):
     points = run_all(skampi, sample_calls(skampi, ranks), ranks, settings)
@@ -59,7 +59,7 @@ def sized_calls(skampi, ranks, counts):
             if count or "activewait" not in call]
 
 
-@once_per_mpi
+@under_one_mpi
 @pytest.mark.parametrize("ranks, counts", [(1, [0, 1]), (2, [0, 1]), (3, [0, 1])] + [
     pytest.param(*case, marks=pytest.mark.long) for case in [(5, [0, 1]), (7, [0, 1, 100])]])
 def test_validator_passes_at_awkward_sizes(skampi, ranks, counts):

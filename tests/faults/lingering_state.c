@@ -4,7 +4,9 @@
  *   again, until the process has slept for 20 ms. Such sleeps are counted on stderr.
  * - While a communicator lives on which MPI_Ibarrier or MPI_Comm_dup was called, a send takes
  *   300 ns more.
- * - A reduction of floats takes 5000 ns more if one of them is subnormal. */
+ * - A reduction of floats takes 5000 ns more if one of them is subnormal.
+ * With FAULT_SLOW_RANK only that rank is ever slowed, its sleeps take their time, and the engine's
+ * own reductions make the others wait for it. */
 #include "fault.h"
 #include <math.h>
 #include <stdbool.h>
@@ -19,7 +21,16 @@ static bool slowed;
 
 static void take(int64_t nanoseconds)
 {
-    now += slowed ? nanoseconds * 3 / 2 : nanoseconds;
+    bool is_prone = setting("FAULT_SLOW_RANK", launch_rank()) == launch_rank();
+    now += slowed && is_prone ? nanoseconds * 3 / 2 : nanoseconds;
+}
+
+int PMPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm)
+{
+    if (getenv("FAULT_SLOW_RANK"))
+        real_allreduce(MPI_IN_PLACE, &now, 1, MPI_INT64_T, MPI_MAX, comm);
+    return real_allreduce(in, out, count, type, op, comm);
 }
 
 int clock_gettime(clockid_t id, struct timespec *time)
@@ -41,6 +52,7 @@ int nanosleep(const struct timespec *span, struct timespec *left)
 {
     if (span->tv_nsec >= 20000000 && span->tv_nsec < 50000000) {
         slowed = false;
+        now += getenv("FAULT_SLOW_RANK") ? span->tv_nsec : 0;
         fprintf(stderr, "rank %d paused\n", launch_rank());
     }
     return clock_nanosleep(CLOCK_MONOTONIC, 0, span, left);

@@ -1,5 +1,6 @@
 """Against the exact times of a simulated cluster, and at a scale that no test machine has."""
 import json
+import math
 import re
 from statistics import median
 
@@ -34,18 +35,19 @@ def test_broadcasts_match_the_simulator(simulate, tmp_path, ranks):
     assert {point["sync"] for point in points} == {"real"}
 
 
-def test_256_ranks_cost_the_logarithm(simulate, tmp_path):
+@pytest.mark.parametrize("many", [64, pytest.param(256, marks=pytest.mark.long)])
+def test_many_ranks_cost_the_logarithm(simulate, many):
     text = THREE + "".join(block(f"measure MPI_COMM_WORLD : {call}") for call in [
         "Bcast(1, MPI_BYTE, 0)", "Barrier()", "Allreduce(4, MPI_INT, MPI_SUM)"])
     text += "print_time_accounting_info()"
     aligning, longest_point = {}, {}
-    for ranks, rounds in (16, 4), (256, 8):
+    for ranks in 16, many:
         run = simulate(ranks, text, "--validate")
-        assert run.points[0]["time_us"] == pytest.approx(rounds * 10.017, rel=0.02)
+        assert run.points[0]["time_us"] == pytest.approx(math.log2(ranks) * 10.017, rel=0.02)
         aligning[ranks] = float(re.search(r"sync\D+([\d.]+)", run.sko)[1]) / ranks
         longest_point[ranks] = median(len(json.dumps(point)) for point in run.points)
-    assert 1 < aligning[256] / aligning[16] < 2.2  # 16 if it were linear
-    assert longest_point[256] < 1.2 * longest_point[16]
+    assert 1 < aligning[many] / aligning[16] < 2.2  # 4 or 16 if it were linear
+    assert longest_point[many] < 1.2 * longest_point[16]
 
 
 def test_an_empty_measurement_reads_two_clock_readings_at_most(simulate):
