@@ -9,7 +9,7 @@ int64_t share_start(int64_t count, int size, int rank)
     return count / size * rank + (rank * left + size - 1) / size;
 }
 
-int64_t share_count(int64_t count, int size, int rank)
+static int64_t share_count(int64_t count, int size, int rank)
 {
     return share_start(count, size, rank + 1) - share_start(count, size, rank);
 }

@@ -4,7 +4,6 @@
 
 /* Each rank gets count / size elements; those left over go to evenly spaced ranks. */
 int64_t share_start(int64_t count, int size, int rank);
-int64_t share_count(int64_t count, int size, int rank);
 
 /* From `plan`: makes the trial large if a displacement is beyond int, or skips it. */
 void need_places_up_to(struct collective *c, int64_t place);

@@ -53,7 +53,8 @@ int window_make(struct trial *t)
     return MPI_Win_attach(*win, w->memory, bytes);
 }
 
-void window_aim(struct trial *t)
+/* Collective: gives the transfers their addresses in a dynamic window. */
+static void window_aim(struct trial *t)
 {
     struct lasting *w = t->state;
     if (w->kind != DYNAMIC)

@@ -36,9 +36,8 @@ bool window_setup(struct trial *t);
 void window_teardown(struct trial *t);
 
 /* The steps of those, for measurements of the window itself; all collective. window_make returns
- * MPI's code, and window_aim gives the transfers their addresses in a dynamic window. */
+ * MPI's code. */
 int window_make(struct trial *t);
-void window_aim(struct trial *t);
 void window_free(struct trial *t);
 
 /* Collective, outside any epoch: the region's data into the window, and back. */

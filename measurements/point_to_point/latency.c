@@ -1,6 +1,6 @@
 /* Round trips that take no iteration count: the engine batches them. Only leaders report. */
+#include "latency.h"
 #include "../common/narrowed_counts.h"
-#include "pair.h"
 
 double time_round_trips(struct trial *t)
 {
@@ -23,13 +23,6 @@ double time_round_trips(struct trial *t)
         trial_next_buffers(t);
     }
     return NO_TIME;
-}
-
-void verify_round_trip(struct trial *t)
-{
-    const struct pair *pair = t->state;
-    if (pair->active)
-        expect_from(t, pair->peer, t->bytes, MPI_BYTE);
 }
 
 MEASUREMENT(Pingpong, .doc = "A whole round trip between ranks 0 and 1; the latency is half of it.",

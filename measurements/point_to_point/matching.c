@@ -1,6 +1,6 @@
 /* What long queues cost: round trips whose messages must be matched past entries that never match.
  * The entries have the same communicator and source, and tags of their own. */
-#include "pair.h"
+#include "latency.h"
 
 enum { MAX_DEPTH = 1 << 20, FIRST_TAG = CONTROL_TAG + 1, TAGS = 32000 };
 

@@ -65,6 +65,13 @@ void expect_from(struct trial *t, int peer, int64_t count, MPI_Datatype type)
                 (struct piece){ SEND_REGION, 0, count, type });
 }
 
+void verify_round_trip(struct trial *t)
+{
+    const struct pair *pair = t->state;
+    if (pair->active)
+        expect_from(t, pair->peer, t->bytes, MPI_BYTE);
+}
+
 void report_round_trip(struct trial *t, double seconds)
 {
     const struct pair *pair = t->state;

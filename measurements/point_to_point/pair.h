@@ -54,8 +54,6 @@ void expect_from(struct trial *t, int peer, int64_t count, MPI_Datatype type);
 
 void report_round_trip(struct trial *t, double seconds);
 void verify_round_trip(struct trial *t);
-/* A batch of them, of size_args' bytes. Only leaders report. */
-double time_round_trips(struct trial *t);
 
 #define ROUND_TRIP_FRAME                                                                           \
     .send = ONE_BLOCK, .recv = ONE_BLOCK, .min_ranks = 2, .batched = true,                         \

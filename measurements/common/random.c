@@ -1,4 +1,4 @@
-#include "../common/random.h"
+#include "random.h"
 #include <skampi/settings.h>
 #include <stdlib.h>
 
