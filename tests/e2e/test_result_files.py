@@ -237,6 +237,12 @@ def test_job_in_another_container_on_this_host_is_watched_and_not_looked_for(job
     assert done.returncode == 4 and f"pid {first.pid} on " in done.stderr
 
 
+def test_claim_that_cannot_be_read_is_not_taken_for_dead(jobs, tmp_path):
+    (tmp_path / ".r.sko.claim/job-1/holder").mkdir(parents=True)  # reading a folder fails
+    done = jobs.run("-o r.sko")
+    assert done.returncode == 4 and ".r.sko.claim/job-1 cannot be read" in done.stderr
+
+
 def test_job_that_was_taken_for_dead_writes_no_more(jobs, tmp_path):
     sleeper = jobs.hold("-o r.sko", host="n2")
     sleeper.send_signal(signal.SIGSTOP)
