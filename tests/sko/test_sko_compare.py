@@ -139,7 +139,8 @@ def test_names_stay_text_in_junit_markdown_and_json(verdict, tmp_path):
 def test_ten_times_the_points_take_ten_times_the_steps(sko, launches):
     """Counts lines executed, which unlike seconds are the same on every machine."""
     def steps(points):
-        sides = [launches(f"{side}{points}", 5, sizes=range(1, points + 1)) for side in "ab"]
+        sides = [launches(f"{side}{points}", 5, lambda size: 2 if (side, size) == ("b", 1) else 1,
+                          sizes=range(1, points + 1)) for side in "ab"]
         count = 0
 
         def trace(frame, event, argument):
@@ -150,7 +151,7 @@ def test_ten_times_the_points_take_ten_times_the_steps(sko, launches):
         tracer = sys.gettrace()
         sys.settrace(trace)
         try:
-            assert sko("compare", *sides, "--junit", "a.xml", "--json", "a.json").status == 0
+            assert sko("compare", *sides, "--junit", "a.xml", "--json", "a.json").status == 1
         finally:
             sys.settrace(tracer)
         return count

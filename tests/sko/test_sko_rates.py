@@ -104,12 +104,14 @@ def test_ab_finds_a_slowdown_beyond_the_probes_although_few_pairs_are_alike(one_
     def launch(side, name, blocks):
         result, moved = machine.launch(side), side == "new" and int(name[:3]) % one_in
         for point in result.points:
-            point.time *= 2.5 if side == "new" else 1
+            point.time *= 3 if side == "new" else 1
             point.probes["cache_line_us"] = (0.26, 0.26) if moved else (0.13, 0.13)
         return result
 
     experiment = Experiment(launch, Rules(), random.Random(0), lambda text: None)
-    assert blamed(experiment.run()) == SIZES and len(experiment.base) == 6 + 14
+    comparison = experiment.run()
+    assert blamed(comparison) == SIZES and len(experiment.base) == 6 + 14
+    assert comparison.outcomes[0].changes[0].ratio == pytest.approx(3, rel=0.05)
 
 
 def test_ab_judges_metrics_too():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median
 from typing import Iterable, NamedTuple, Optional, Sequence
 
@@ -25,6 +26,7 @@ TAIL = 0.05  # of each bound that is shown; both within the margin mean "no chan
 # Gaps between the sides that need no rank test: one that is far wider than the scatter of the
 # launches, and one that is wider than the scatter of any time on a usable machine.
 _WIDE_GAP, _GROSS_GAP = math.log(1.25), math.log(2)
+_WIDEST_SCATTER = math.log(5)  # a wider one comes from the machine's states, which the probes see
 
 
 @dataclass(frozen=True)
@@ -118,12 +120,12 @@ class Comparison:
     outcomes: list[Outcome]
     notes: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def counts(self) -> dict[str, int]:
         found = Counter(outcome.verdict for outcome in self.outcomes)
         return {verdict: found[verdict] for verdict in VERDICTS}
 
-    @property
+    @cached_property
     def verdict(self) -> str:
         counts = self.counts
         if not any(counts[verdict] for verdict in VERDICTS
@@ -191,7 +193,7 @@ def unless_plain_to_see(change: Change, case: Case, level: float) -> Change:
     way = WORSE if median(sides[1]) > median(sides[0]) else BETTER
     apart = min(way * cost for cost in sides[1]) - max(way * cost for cost in sides[0])
     scatter = max(max(costs) - min(costs) for costs in sides)
-    if apart < max(_WIDE_GAP, scatter):
+    if apart < max(_WIDE_GAP, min(scatter, _WIDEST_SCATTER)):
         return change
     parts = [way * part for part in crosswise(case.base.values(), case.new.values())]
     gap = min(parts) - case.margin

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Callable, Optional
 
 from sko.judging import matching
@@ -106,10 +106,16 @@ class Experiment:
     def _judge(self, case: Case, first_pair: int, level: float) -> Change:
         if not (pairs := _pairs(case, first_pair)):
             return case.overall(INCONCLUSIVE, "no pair of launches holds it")
-        shift = stats.paired_shift([difference for _, _, difference in pairs])
+        shift = _shift(pairs)
         fresh = first_pair > 0  # only the pairs after the screen may show a change
-        change = tested(case, shift, ([pair[0] for pair in pairs], [pair[1] for pair in pairs]),
+        change = tested(case, shift, _sides(pairs),
                         fresh and shift.p_towards(shift.estimate) <= level, shift.needed(level))
+        # The part that the machine cannot explain proves a change, but understates its size.
+        whole = [(base, new, new.cost - base.cost) for base, new, _ in pairs]
+        if change.verdict in (REGRESSION, IMPROVEMENT) and whole != pairs:
+            sized = tested(case, _shift(whole), _sides(whole), True, shift.needed(level))
+            if sized.verdict == change.verdict:
+                change = replace(sized, p_value=change.p_value)
         if change.detectable is None and (bound := self._bound_if_cleared(case, shift)) is not None:
             # The case was cleared early. A shift beyond the bound would have led to more pairs.
             change.detectable = case.ratio(max(case.margin, bound))
@@ -118,8 +124,7 @@ class Experiment:
 
     def _is_cleared(self, case: Case) -> bool:
         pairs = _pairs(case, 0)
-        return bool(pairs) and self._bound_if_cleared(
-            case, stats.paired_shift([difference for _, _, difference in pairs])) is not None
+        return bool(pairs) and self._bound_if_cleared(case, _shift(pairs)) is not None
 
     def _bound_if_cleared(self, case: Case, shift: stats.Shift) -> Optional[float]:
         """The upper bound of the change if the case needs no more launches, or else None."""
@@ -128,6 +133,14 @@ class Experiment:
         unchanged = -case.margin <= bounds[0] and bounds[1] <= case.margin
         harmless = abs(shift.estimate) <= case.margin and bounds[1] <= 2 * case.margin
         return bounds[1] if unchanged or (harmless and not self.rules.strict) else None
+
+
+def _shift(pairs: list[Pair]) -> stats.Shift:
+    return stats.paired_shift([difference for _, _, difference in pairs])
+
+
+def _sides(pairs: list[Pair]) -> tuple[list[Reading], list[Reading]]:
+    return [base for base, _, _ in pairs], [new for _, new, _ in pairs]
 
 
 def _pairs(case: Case, first: int) -> list[Pair]:

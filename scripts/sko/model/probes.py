@@ -16,6 +16,7 @@ from sko.model.results import Interval, Probes
 # Readings further apart than this factor are different states.
 _TOLERANCE = {"cache_line_us": 1.5, "compute_us": 1.25}
 _OTHER_TOLERANCE = 1.5
+_ROOM = math.log(1.25)
 
 
 def tolerance(name: str) -> float:
@@ -35,7 +36,8 @@ def reach(base: Probes, new: Probes) -> Interval:
     """The least and the most that the machine can have added to the logarithm of a time.
 
     An operation consists of work like the probes', so it can slow down by no larger a factor than
-    the probe that slowed most, and likewise speed up.
+    the probe that slowed most, and likewise speed up. A machine that moves also moves between the
+    readings, so there is some room on top, but never more than the move itself.
     """
     least = most = 0.0
     for name in base.keys() & new.keys():
@@ -43,7 +45,7 @@ def reach(base: Probes, new: Probes) -> Interval:
         if before and after:
             least = min(least, math.log(min(after) / max(before)))
             most = max(most, math.log(max(after) / min(before)))
-    return least, most
+    return least + max(least, -_ROOM), most + min(most, _ROOM)
 
 
 def common(launches: Sequence[Probes]) -> list[str]:
