@@ -30,7 +30,7 @@ def ratio_figures(title: str, outcomes: list[Outcome], colours: dict[str, int]) 
     alarms = {dot(point, axis) for point in points if changes[point.key].verdict == REGRESSION}
     drawn = charts("ratio", title, axis, _LABEL, [
         Curve(sweep.label, [dot(point, axis) for point in sweep.points],
-              colours.get(", ".join(filter(None, ("NEW", sweep.label))), i % MOST_CURVES))
+              colours.get(wording.joined("NEW", sweep.label), i % MOST_CURVES))
         for i, sweep in enumerate(found)])
     for chart in drawn:
         chart.marks = [dot for curve in chart.curves for dot in curve.dots if dot in alarms]

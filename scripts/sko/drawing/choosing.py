@@ -10,6 +10,7 @@ from sko.judging import links
 from sko.model import metrics, pairing, sweeps, wording
 from sko.model.results import Block, Point, Run, by_block, grouped
 from sko.model.sweeps import RANKS, SIZE, Sweep
+from sko.model.wording import joined
 
 _MOST_STEPS = 400
 _MOST_SIZES_OVER_RANKS = 5
@@ -31,7 +32,7 @@ def figures_of(runs: Sequence[Run], every_kind: bool = False) -> dict[Block, lis
 
 def _block_figures(title: str, sides: Sides, every_kind: bool, palette: Palette) -> list[Figure]:
     if sweeps.is_pair_block([point for _, side in sides for point in side]):
-        return [_heat_map(_join(title, run, sweep.label), sweep.points)
+        return [_heat_map(joined(title, run, sweep.label), sweep.points)
                 for run, side in sides for sweep in sweeps.split(side, sweeps.PAIR)]
     arranged = [(run, *sweeps.arrange(side)) for run, side in sides]
     axis = arranged[0][1]
@@ -41,13 +42,13 @@ def _block_figures(title: str, sides: Sides, every_kind: bool, palette: Palette)
     scaling = _scaling(title, sides)
     if axis is None:
         return [*scaling, *_without_axis(title, sides, every_kind, palette)]
-    lines = [Sweep(_join(run, sweep.label), sweep.points)
+    lines = [Sweep(joined(run, sweep.label), sweep.points)
              for run, _, found in arranged for sweep in found]
     return [*scaling, *_along(axis, title, lines, [] if scaling else sides, every_kind, palette)]
 
 
 def _without_axis(title: str, sides: Sides, every_kind: bool, palette: Palette) -> list[Figure]:
-    rows = [(_join(run, _row_label(p, side)), p) for run, side in sides for p in side]
+    rows = [(joined(run, _row_label(p, side)), p) for run, side in sides for p in side]
     points = [point for _, point in rows]
     figures: list[Figure] = []
     if len(rows) > 1 or len(points[0].samples) < 2 or every_kind:
@@ -84,14 +85,10 @@ def _along(axis: str, title: str, lines: list[Sweep], compared: Sides, every_kin
         figures += draw("ratio", f"time / time of {compared[0][0]}", _ratio_to_first(compared))
     if every_kind or (round_trips and len(lines) <= MOST_CURVES):
         figures += _distributions(title, [
-            (_join(line.label, wording.size(line.points[0].bytes) if axis == SIZE
-                   else wording.place(line.points[0])), colours[line.label], line.points[0])
+            (joined(line.label, wording.size(line.points[0].bytes) if axis == SIZE
+                    else wording.place(line.points[0])), colours[line.label], line.points[0])
             for line in lines])
     return figures
-
-
-def _join(*labels: str) -> str:
-    return ", ".join(label for label in labels if label)
 
 
 def _row_label(point: Point, block: list[Point]) -> str:

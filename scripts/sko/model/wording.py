@@ -52,6 +52,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'es' if noun.endswith('ch') else 's'}"
 
 
+def joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
 def listed(items: Sequence[str], most: int = 6) -> str:
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest

@@ -31,7 +31,7 @@ def load_launches(path: Path, with_samples: bool = True) -> list[Launch]:
 
 def load_runs(paths: Sequence[Path]) -> list[Run]:
     """A run for each series of launches that a path holds."""
-    return [series.make_run(", ".join(filter(None, (label, name))), launches)
+    return [series.make_run(wording.joined(label, name), launches)
             for path, label in zip(paths, _labels(paths))
             for name, launches in series.split(load_launches(path)).items()]
 

@@ -16,7 +16,7 @@ from sko.judging.verdicts import UNUSABLE, Judgement, Standing, Verdict
 from sko.model import series, wording
 from sko.model.metrics import LOWER, TIME
 from sko.model.results import grouped
-from sko.model.wording import counted, number, percent
+from sko.model.wording import counted, joined, number, percent
 from sko.writing.document import Heading, Part
 from sko.writing.report import facts_table, pictures
 
@@ -43,7 +43,7 @@ def _name_apart(verdicts: list[Verdict], outcomes: list[Outcome]) -> None:
     taken = set()
     for verdict, outcome in zip(verdicts, outcomes):
         if (verdict.group, verdict.name) in taken:
-            verdict.name = _join(verdict.name, f"{outcome.point.function or 'row'} in NEW")
+            verdict.name = joined(verdict.name, f"{outcome.point.function or 'row'} in NEW")
             for row in verdict.rows:
                 row["point"] = verdict.name
         taken.add((verdict.group, verdict.name))
@@ -71,16 +71,12 @@ def appendix(comparison: Comparison) -> list[Part]:
                        for curve in chart.curves}
             drawn.append([*ratio_figures(str(block), outcomes, colours), *own])
             for figure in drawn[-1]:
-                figure.title = _join(figure.title, name)
+                figure.title = joined(figure.title, name)
         for side in sides:
-            side.label = _join(side.label, name)
+            side.label = joined(side.label, name)
         runs += sides
     return [Heading("Pictures"), *pictures(drawn), Heading("Machine and library"),
             facts_table(runs)]
-
-
-def _join(*parts: str) -> str:
-    return ", ".join(filter(None, parts))
 
 
 def _data(comparison: Comparison) -> dict[str, object]:
@@ -142,7 +138,7 @@ def _verdict(outcome: Outcome, rules: Rules) -> Verdict:
         standing = Standing.UNJUDGED if kind in UNJUDGED else Standing.PASSED
     time, *others = outcome.changes or [Change(TIME, kind, outcome.reason)]
     deciding = [change for change in (time, *others) if change.verdict == kind]
-    group, name = _join(str(point.block), outcome.series), wording.place(point)
+    group, name = joined(str(point.block), outcome.series), wording.place(point)
     data: dict[str, object] = {
         "block": point.block.name, "occurrence": point.block.occurrence,
         "function": point.function or None, "loop": dict(point.loop), "bytes": point.bytes,
@@ -186,7 +182,7 @@ def _row(block: str, place: str, change: Change) -> dict[str, str]:
 
 
 def _sentence(change: Change) -> str:
-    return _join(
+    return joined(
         f"{change.metric.label} {percent(change.ratio)}, from {number(change.base)} to "
         f"{number(change.new)}" if change.ratio else change.metric.name * (change.metric != TIME),
         f"90% interval {_bounds(change)}" * bool(change.interval), change.reason)

@@ -136,7 +136,8 @@ def _pooling(point: Point, launches: int) -> str:
 def _note(point: Point, launches: int) -> str:
     if not point.measured:
         return f"{point.status}: {point.reason}"
-    return ", ".join(filter(None, ["" if point.status == "ok" else point.status,
-                                   "started from barriers" if point.fell_back else "",
-                                   "coarse clock" if point.coarse_clock else "",
-                                   _pooling(point, launches), point.notes]))
+    return wording.joined(
+        "" if point.status == "ok" else point.status,
+        "started from barriers" if point.fell_back else "",
+        "coarse clock" if point.coarse_clock else "",
+        _pooling(point, launches), point.notes)
