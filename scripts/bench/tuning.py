@@ -27,12 +27,11 @@ sys.path.insert(0, str(BUILD / "share/skampi/python"))
 from sko.launching.process import execute  # noqa: E402
 from sko.libraries.finding import library_of  # noqa: E402
 from sko.libraries.library import Library  # noqa: E402
-from sko.libraries.rules import Choice, call  # noqa: E402
+from sko.libraries.rules import Choice, call, nearest_size  # noqa: E402
 from sko.model.results import Launch  # noqa: E402
 from sko.reading.loading import load_launches  # noqa: E402
-from sko.tuning.gains import MOST_PAIRS  # noqa: E402
 from sko.tuning.search import Spot  # noqa: E402
-from sko.tuning.varying import Setting, Variation  # noqa: E402
+from sko.tuning.varying import LOOKS, Setting, Variation  # noqa: E402
 
 # Smaller messages take no longer on the link than a rank may wait for a core.
 RANKS, SIZES = (2, 3, 4), [16384, 32768, 65536, 131072]
@@ -120,7 +119,8 @@ def exhaustive(bed: Bed, library: Library, collectives: list[str]) -> tuple[Pick
                 for choice in every_choice(library, collective, ranks)]
         trials = [(Spot(collective, ranks, size), choice)
                   for ranks, choice in random.sample(jobs, len(jobs))
-                  for size in ([0] if collective == "Barrier" else SIZES)
+                  for size in ([0] if collective == "Barrier" else
+                               [nearest_size(collective, ranks, size) for size in SIZES])
                   if not choice or library.applies(collective, ranks, size, choice)]
         launches += len({(spot.ranks, choice) for spot, choice in trials})
         for (spot, choice), time in bed.measure(library, trials).items():
@@ -175,6 +175,10 @@ def report_gain(times: dict[str, list[Times]], spots: list[Spot]) -> list[Spot]:
             ("speed-up by sko tune", "by the exhaustive search", "share of its gain (target 0.9)"),
             figures(rounds), map(sorted, resampled)):
         print(f"{name:32}{figure:.3f} [{others[25]:.3f}, {others[-26]:.3f}]")
+    for spot in sorted(spots, key=lambda spot: speed_up("sko tune", spot, rounds)
+                       / speed_up("exhaustive", spot, rounds))[:5]:
+        print(f"  behind at {spot}: {speed_up('sko tune', spot, rounds):.2f} beside "
+              f"{speed_up('exhaustive', spot, rounds):.2f}")
     return sorted(spots, key=lambda spot: speed_up("sko tune", spot, rounds))
 
 
@@ -207,7 +211,7 @@ def nothing(folder: Path) -> None:
     """Twenty tunings would take over a thousand launches, so they share one series."""
     (folder / "sweep.ski").write_text(SWEEP)
     (folder / "series").mkdir()
-    longest, stride = 1 + (len(VALUES) + 1) * (3 + MOST_PAIRS), 2
+    longest, stride = 1 + (len(VALUES) + 1) * (3 + LOOKS[-1][0]), 2
     for number in range(longest + stride * RUNS):
         launch("env", f"READ_BY_NOTHING={VALUES[number % len(VALUES)]}", BUILD / "bin/skampi", "-i",
                folder / "sweep.ski", "--quiet", "-o", folder / f"series/{number:03}.sko")

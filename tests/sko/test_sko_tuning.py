@@ -3,13 +3,14 @@
 import math
 import random
 from itertools import cycle
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 import pytest
 
 from sko.libraries.open_mpi import OpenMpi
 from sko.libraries.rules import ANY_SIZE, Choice, Rule
 from sko.model.results import Launch, Point
+from sko.model.stats import middle_mean
 from sko.tuning.gains import OutOfTime
 from sko.tuning.outcome import Outcome
 from sko.tuning.proof import Proof, RuleFailed
@@ -26,13 +27,14 @@ SPOTS = grid(["Reduce"], [8], 8, 2 << 20)
 class Machine:
     """`truth(spot, choice)` is a time. Launches differ from each other, and so do points."""
 
-    def __init__(self, truth, seed=0, noise=0.02, launches=math.inf, under_rules=None):
+    def __init__(self, truth, seed=0, noise=0.02, launches=math.inf, under_rules=None, drift=None):
+        self.drift = noise if drift is None else drift
         self.truth, self.rng, self.noise, self.left = truth, random.Random(seed), noise, launches
         self.under_rules = under_rules or (lambda rules, spot, choice: truth(spot, choice))
         self.failed, self.sweeps, self.files = {}, [], []
 
     def blurred(self, times):
-        state = self.rng.gauss(0, self.noise)
+        state = self.rng.gauss(0, self.drift)
         return {key: time * math.exp(self.rng.gauss(state, self.noise))
                 for key, time in times.items()}
 
@@ -40,13 +42,17 @@ class Machine:
         self.sweeps.append(trials)
         return self.blurred({trial: self.truth(*trial[1:]) for trial in trials})
 
-    def launch(self, rules, spots, pair, tuned):
+    def launch(self, rules, turns, pair, tuned):
         self.left -= 1
         if self.left < 0:
             raise OutOfTime
         self.files.append(rules if tuned else None)
-        return self.blurred({spot: self.under_rules(rules, spot, ruling(rules, spot)) if tuned
-                             else self.truth(spot, None) for spot in spots})
+        times = {spot: self.under_rules(rules, spot, ruling(rules, spot)) if tuned
+                 else self.truth(spot, None) for spot in turns}
+        readings = self.blurred({(spot, turn): times[spot] for spot in turns
+                                 for turn in range(turns[spot])})
+        return {spot: middle_mean([readings[spot, turn] for turn in range(turns[spot])])
+                for spot in turns}
 
     def affords(self, launches):
         return launches <= self.left
@@ -89,8 +95,40 @@ def test_gains_nine_tenths_of_what_there_is_and_loses_nowhere(seed):
                                              or LIBRARY.applies("Reduce", 8, spot.bytes, choice)))
             for spot in fine]
     assert fmean(ours) >= 0.9 * fmean(best) and min(ours) >= -MARGIN
-    assert machine.files[-12:].count(rules) == 6 and len(machine.sweeps) == 5
+    assert machine.files[-8:].count(rules) == 4 and len(machine.sweeps) == 5
     LIBRARY.files(rules, "/folder")  # which refuses rules that overlap, or are unsafe
+
+
+def patchy(seed):
+    """Most choices are the default or worse; a few gain, by amounts that wander with the size."""
+    rng, gains = random.Random(seed), {}
+
+    def truth(spot, choice):
+        if not choice:
+            return 100
+        if (key := (spot[:2], choice)) not in gains:
+            kind, level = rng.random(), rng.expovariate(5)
+            gains[key] = [0 if kind < 0.45 else -level if kind < 0.8 else rng.gauss(level, 0.15)
+                          for _ in range(2)]
+        share = math.log2(spot.bytes / 16384) / 3
+        return 100 / math.exp(gains[key][0] * (1 - share) + gains[key][1] * share)
+
+    return truth
+
+
+def test_noisy_readings_cost_more_turns_and_not_more_launches():
+    """A loop over these choices takes some 280 launches. The search and the checks take eight."""
+    spots = grid(["Allreduce", "Bcast", "Reduce", "Reduce_scatter_block"], [2, 3, 4], 16384, 131072)
+    launches, shares = [], []
+    for seed in range(5):
+        machine = Machine(truth := patchy(seed), seed, noise=0.07, drift=0.005)
+        rules = machine.tune(spots).final.rules
+        launches.append(len(machine.files))
+        ours = [truth(spot, ruling(rules, spot)) for spot in spots]
+        best = [min(truth(spot, choice) for choice in (None, *LIBRARY.choices(*spot[:2])))
+                for spot in spots]
+        shares.append(math.log(geometric_mean(ours) / 100, geometric_mean(best) / 100))
+    assert fmean(launches) <= 20 and fmean(shares) >= 0.9
 
 
 def test_narrows_a_crossover_finds_the_segment_and_drops_losers_early():
@@ -167,7 +205,7 @@ def test_what_is_kept_was_launched_as_it_is(under_rules, kept):
     machine = Machine(halved, under_rules=under_rules)
     final = Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE])
     assert final.rules == kept
-    assert not kept or machine.files.count(kept) == len(final.tuned) >= 6
+    assert not kept or machine.files.count(kept) == len(final.tuned) >= 4
     assert all(1.8 < math.exp(gain.estimate) < 2.2 for gain in final.gains.values())
     assert {file is None for file in machine.files[::2]} == {True, False}
 
@@ -183,6 +221,25 @@ def test_a_rule_that_owed_its_gain_to_a_dropped_one_is_not_kept_on_its_old_proof
     assert not proof.run([SMALL, LARGE]).rules and "noise" in proof.dropped[-1].why
 
 
+def test_a_point_that_was_slower_by_chance_is_cleared_and_costs_no_rule():
+    def under_rules(rules, spot, choice):
+        return 120 if spot.bytes == 512 and len(machine.files) <= 8 else halved(spot, choice)
+
+    machine = Machine(halved, under_rules=under_rules)
+    final = Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE])
+    assert (final.rules, len(final.tuned), final.suspects) == ([SMALL, LARGE], 6, {})
+
+
+@pytest.mark.parametrize("time_with_large, kept", [(5, [LARGE]), (80, [SMALL, LARGE])])
+def test_a_rule_in_doubt_gets_more_pairs_only_if_it_holds_much_of_the_gain(time_with_large, kept):
+    def under_rules(rules, spot, choice):
+        time_with_small = 99 if len(machine.files) <= 2 else 88
+        return 100 if not choice else time_with_large if spot.is_in(LARGE) else time_with_small
+
+    machine = Machine(halved, noise=0.002, under_rules=under_rules)
+    assert Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE]).rules == kept
+
+
 def test_the_proof_allows_for_how_many_rules_it_tests():
     spots = [Spot("Reduce", ranks, 8) for ranks in range(2, 42)]
     rules = [Rule(*spot, 8, Choice("linear")) for spot in spots]
@@ -191,7 +248,7 @@ def test_the_proof_allows_for_how_many_rules_it_tests():
 
 
 def test_no_time_for_the_proof_means_no_rules(tmp_path):
-    outcome = Machine(halved, launches=11).tune()
+    outcome = Machine(halved, launches=7).tune()
     assert not outcome.final.rules
     assert all(text in words(outcome, tmp_path) for text in ("Too little evidence", "--minutes"))
 

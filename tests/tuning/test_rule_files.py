@@ -11,6 +11,7 @@ from rule_sets import exported_by, install
 from sko.libraries.finding import library_of
 from sko.libraries.rules import ANY_SIZE, Choice, Rule
 from sko.model.results import Block, Launch, Point, SkoError
+from sko.tuning.search import grid
 
 OWN = {"comm_type=intra": {"comm_size<8": {"algorithm=MPIR_few": {}},
                            "comm_size=any": {"algorithm=MPIR_many": {}}},
@@ -24,15 +25,23 @@ def launch_of(library="Open MPI v5.0.8, package: Open MPI", **setup):
 
 @pytest.fixture(scope="module")
 def mpich(tmp_path_factory):
-    """A library with little in it but its trees and the names of three algorithms."""
+    """A library with little in it but its trees and the names of four algorithms."""
     trees = [{"collective=bcast": OWN, "collective=allgather": OWN, "collective=gather": OWN},
              {"collective=bcast": {"composition=MPIDI_split": {}}}]
     launch = launch_of("MPICH Version: 4.0.2; MPICH Release date: Thu Apr 7")
     launch.library_path = tmp_path_factory.mktemp("mpich") / "libmpich.so"
     launch.library_path.write_text("\0".join([
         "\x7fELF", *map(json.dumps, trees), "algorithm=MPIR_Bcast_intra_binomial",
-        "algorithm=MPIR_Allgather_intra_ring", "algorithm=MPIR_Allgather_intra_brucks", ""]))
+        "algorithm=MPIR_Allgather_intra_ring", "algorithm=MPIR_Allgather_intra_brucks",
+        "algorithm=MPIR_Reduce_scatter_intra_pairwise", ""]))
     return library_of(launch)
+
+
+def test_the_search_measures_mpich_only_where_a_rule_would_act(mpich):
+    """Its pairwise Reduce_scatter keeps the default for unequal blocks, unless it is forced."""
+    pairwise, spots = Choice("pairwise"), grid(["Reduce_scatter"], [3, 7], 1024, 65536)
+    assert all(mpich.applies(*spot, pairwise) for spot in spots)
+    assert not mpich.applies("Reduce_scatter", 3, 1024, pairwise)
 
 
 def rule_lists(collective, algorithms):

@@ -122,7 +122,7 @@ def _tune(options: Options, notebook: Notebook, rng: random.Random) -> _Result:
     if rules := outcome.final.rules:
         job = Job(f"safety-{digest(rules)}", "safety check of the rules",
                   [*command, "--validate"], safety.program(rules, options.valid_handles),
-                  launcher.variables(rules, proof.spots))
+                  launcher.variables(rules))
         outcome.invalid = _trouble(notebook, job, safety.verdict(
             rules, notebook.check(job), options.valid_handles))
     files = library.files([] if outcome.invalid else rules, notebook.folder)

@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 from sko.drawing.figures import MOST_ROWS, Curve, Dot, Figure, Ladder, Palette, charts
 from sko.model import sweeps, wording
 from sko.model.results import by_block, grouped
-from sko.tuning.gains import Gain
+from sko.tuning.gains import Gain, by_pair
 from sko.tuning.proof import Round
 from sko.tuning.search import Search
 from sko.tuning.varying import DEFAULT, OVERALL, Place, Setting, Variation, label
@@ -50,8 +50,7 @@ def of_search(search: Search) -> Iterator[Figure]:
 
 def of_screen(variation: Variation) -> Iterator[Figure]:
     def dot(x: float, setting: Setting, place: Place) -> Dot:
-        return _ranged(x, Gain(variation.screen[DEFAULT], variation.screen[setting],
-                               [place]).by_pair)
+        return _ranged(x, by_pair(variation.screen[DEFAULT], variation.screen[setting], [place]))
 
     settings = [setting for setting in variation.screen
                 if setting and setting not in variation.failed]

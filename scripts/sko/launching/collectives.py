@@ -10,11 +10,11 @@ from sko.launching.launches import progress
 from sko.launching.notebook import CUT_SHORT, Job, Notebook, digest
 from sko.libraries.library import Library
 from sko.libraries.rules import Choice, Rule, call
-from sko.model import wording
-from sko.model.results import Launch
-from sko.tuning.gains import FEWEST_PAIRS, LEAST_TIME, MOST_PAIRS, OutOfTime
-from sko.tuning.proof import RuleFailed, Times
-from sko.tuning.search import Spot, Trial
+from sko.model import stats, wording
+from sko.model.results import Launch, grouped
+from sko.tuning.gains import LEAST_TIME, OutOfTime
+from sko.tuning.proof import FEWEST_PAIRS, MOST_PAIRS, RuleFailed, Times, Turns
+from sko.tuning.search import Trial
 
 _LEAST_SECONDS, _MOST_SECONDS = 0.002, 0.05  # for a point
 _LARGEST_BUFFER = 512 << 20
@@ -29,7 +29,8 @@ class Collectives:
         self.failed: dict[tuple[str, Choice], str] = {}
         self.cut_short: list[str] = []  # stages
         self._sweeps = 0
-        self._files: dict[str, tuple[Path, float]] = {}  # its folder, and the seconds for a point
+        self._folders: dict[str, Path] = {}  # for each file of rules
+        self._seconds: dict[Path, float] = {}  # for a point of that folder's launches
 
     def sweep(self, stage: str, trials: list[Trial], until: float) -> dict[Trial, float]:
         times: dict[Trial, float] = {}
@@ -56,11 +57,15 @@ class Collectives:
                 trials.insert(0, trials[0]._replace(choice=None))
         return times
 
-    def launch(self, rules: list[Rule], spots: list[Spot], pair: int, tuned: bool) -> Times:
-        folder, seconds = self._file(rules, spots)
-        trials = [Trial(1, spot, None) for spot in spots]
+    def launch(self, rules: list[Rule], turns: Turns, pair: int, tuned: bool) -> Times:
+        trials = [Trial(turn, spot, None) for turn in range(1, max(turns.values()) + 1)
+                  for spot, count in turns.items() if turn <= count]
+        folder = self._folder(rules)
+        # Both sides of every pair get the same time.
+        seconds = self._seconds.setdefault(folder, _for_a_point(
+            self.notebook.left() / (2 * (MOST_PAIRS + FEWEST_PAIRS)), len(trials)))
         side = "tuned" if tuned else _DEFAULT
-        job = Job(f"{folder.name}/{side}/{pair:02}",
+        job = Job(f"{folder.name}/{side}/{pair:02}-{digest(trials)}",
                   f"proof of {wording.counted(len(rules), 'rule')}: pair {pair}, {side}",
                   self.command, self._program(trials, seconds),
                   self.library.environment(rules, folder) if tuned else {})
@@ -73,29 +78,29 @@ class Collectives:
             raise self.notebook.failure(job, launch)
         if launch.broken:  # if the rules are to blame, the safety check shows it
             progress(f"note: {launch.source} has every point, but then {launch.broken}")
-        return {trial.spot: time for trial, time in times.items()}
+        return {spot: stats.middle_mean([times[trial] for trial in own])
+                for spot, own in grouped(times, lambda trial: trial.spot).items()}
 
     def affords(self, launches: int) -> bool:
         return self.notebook.affords(launches)
 
-    def variables(self, rules: list[Rule], spots: list[Spot]) -> dict[str, str]:
+    def variables(self, rules: list[Rule]) -> dict[str, str]:
         """Those under which these rules were proved."""
-        return self.library.environment(rules, self._file(rules, spots)[0])
+        return self.library.environment(rules, self._folder(rules))
 
     def _blame(self, trial: Trial, how: str) -> None:
         if trial.choice:
             self.failed[trial.spot.collective, trial.choice] = f"{trial.spot}: {how}"
             progress(f"left out {trial.choice}, which failed in {trial.spot}: {how}")
 
-    def _file(self, rules: list[Rule], spots: list[Spot]) -> tuple[Path, float]:
-        if (name := digest(rules, spots)) not in self._files:
-            folder = self.notebook.launches / f"proof-{len(self._files) + 1}-{name}"
+    def _folder(self, rules: list[Rule]) -> Path:
+        if (name := digest(rules)) not in self._folders:
+            folder = self.notebook.launches / f"proof-{len(self._folders) + 1}-{name}"
             folder.mkdir(parents=True, exist_ok=True)
             for file, text in self.library.files(rules, folder).items():
                 (folder / file).write_text(text, encoding="utf-8", errors="surrogateescape")
-            launches = 2 * (MOST_PAIRS + FEWEST_PAIRS)
-            self._files[name] = folder, _for_a_point(self.notebook.left() / launches, len(spots))
-        return self._files[name]
+            self._folders[name] = folder
+        return self._folders[name]
 
     def _program(self, trials: list[Trial], seconds: float) -> str:
         buffer = min(max(2 * spot.ranks * spot.bytes + 4096 for _, spot, _ in trials),

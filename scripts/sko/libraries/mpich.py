@@ -14,7 +14,7 @@ from typing import Any, Callable, Mapping, Optional
 
 from sko.libraries.library import (Algorithm, Arranged, Collective, Knob, Library, is_power_of_two,
                                    refuse_if_tuned)
-from sko.libraries.rules import Choice, Step
+from sko.libraries.rules import Choice, Step, unit
 from sko.model.results import SkoError
 
 Tree = dict[str, Any]
@@ -109,6 +109,11 @@ class Mpich(Library):
             if f"{collective}_intra_{algorithm.name}".encode() in built
             and (takes_knobs or not algorithm.fan_out.control)])
             for collective, row in _TABLE.items()}, _LEFT_OUT)
+
+    def applies(self, collective: str, ranks: int, size: int, choice: Choice) -> bool:
+        is_left_to_default = (_EQUAL_BLOCKS in self._guards(collective, choice)
+                              and size % (ranks * unit(collective)) != 0)
+        return not is_left_to_default and super().applies(collective, ranks, size, choice)
 
     def variables(self, name: str) -> tuple[str, dict[str, str]]:
         device = "CH4_" if name == _DEVICE_FILE else ""

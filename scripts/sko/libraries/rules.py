@@ -47,6 +47,14 @@ def unit(collective: str) -> int:
     return 8 if collective in REDUCTIONS else 1
 
 
+def nearest_size(collective: str, ranks: int, size: float) -> int:
+    """One that `call` takes. Reduce_scatter gets equal blocks, since some algorithms need them."""
+    step = unit(collective)
+    if collective == "Reduce_scatter" and size >= ranks * step:
+        step *= ranks
+    return max(round(size / step), 1) * step
+
+
 def call(collective: str, size: int) -> str:
     """The measurement, as a parameter file calls it."""
     if collective == "Barrier":

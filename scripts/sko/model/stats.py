@@ -12,6 +12,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from statistics import fmean
 from typing import Optional, Sequence
 
 from sko.model.results import Interval
@@ -27,6 +28,12 @@ def student_975(freedom: int) -> float:
     if freedom <= len(_STUDENT_975):
         return _STUDENT_975[freedom - 1]
     return 1.95996 + 2.3724 / freedom + 2.8227 / freedom**2 + 2.56 / freedom**3
+
+
+def middle_mean(values: Sequence[float]) -> float:
+    """The mean of the middle half. Of three values, that is the median."""
+    outside = (len(values) + 1) // 4
+    return fmean(sorted(values)[outside:len(values) - outside])
 
 
 def trimmed_mean_interval(mean: float, error: float, count: int,

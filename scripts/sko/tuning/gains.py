@@ -6,20 +6,17 @@ A gain is the logarithm of a speed-up, and so is the margin.
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Collection, Mapping, Sequence, TypeVar
+from typing import Collection, Iterable, Mapping, Sequence, TypeVar
 
 from sko.model import stats
 from sko.model.results import Interval
 
 Place = TypeVar("Place")
 Claim = TypeVar("Claim")
+Side = Sequence[Mapping[Place, float]]  # the times of each of its launches
 
-# After so many pairs of launches the claims are tested, at this level. The levels add up to the
-# most that the chance of any false claim can be, where no setting is better than another.
-LOOKS = ((stats.FEWEST_FOR_INTERVAL, 0.02), (10, 0.01), (16, 0.01))
-FEWEST_PAIRS, MOST_PAIRS = LOOKS[0][0], LOOKS[-1][0]
 LEAST_TIME = 0.01  # µs; stands in for less, since 0 has no logarithm
 
 
@@ -27,33 +24,48 @@ class OutOfTime(Exception):
     """The budget does not allow the launch that was asked for."""
 
 
+@dataclass(frozen=True)
 class Gain:
-    """Of the second side over the first, at the geometric mean of some places."""
+    """Of a second side over a first, at the geometric mean of some places."""
 
-    def __init__(self, first: Sequence[Mapping[Place, float]],
-                 second: Sequence[Mapping[Place, float]], places: Collection[Place]) -> None:
-        self.by_pair = [fmean(math.log(before[place] / after[place]) for place in places)
-                        for before, after in zip(first, second)]
-
-    @cached_property
-    def _shift(self) -> stats.Shift:
-        return stats.paired_shift(self.by_pair)
+    shift: stats.Shift
 
     @property
     def estimate(self) -> float:
-        return self._shift.estimate
+        return self.shift.estimate
 
     @property
     def interval(self) -> Interval:
         """Of 95%."""
-        return self._shift.interval(0.025) or (-math.inf, math.inf)
+        return self.shift.interval(0.025) or (-math.inf, math.inf)
 
     def p_above(self, bound: float) -> float:
-        return stats.paired_shift([gain - bound for gain in self.by_pair]).p_towards(1)
+        beyond = [difference - bound for difference in self.shift.differences]
+        return replace(self.shift, differences=beyond).p_towards(1)
 
 
-def shown_above(bound: float, claims: Mapping[Claim, Gain], level: float) -> set[Claim]:
-    """The claims whose gain exceeds the bound, allowing for how many claims there are."""
+def by_pair(first: Side[Place], second: Side[Place], places: Collection[Place]) -> list[float]:
+    return [before - after for before, after in zip(_costs(first, places), _costs(second, places))]
+
+
+def paired(first: Side[Place], second: Side[Place], places: Collection[Place]) -> Gain:
+    return Gain(stats.paired_shift(by_pair(first, second, places)))
+
+
+def crosswise(rounds: Iterable[tuple[Side[Place], Side[Place]]], places: Collection[Place]) -> Gain:
+    """Sets each launch against all of the other side in its round. Four a side then say as much
+    as six pairs do."""
+    return Gain(stats.stratified_shift([(_costs(second, places), _costs(first, places))
+                                        for first, second in rounds]))
+
+
+def shown_above(bound: float, claims: Mapping[Claim, Gain], level: float,
+                given_up: int = 0) -> set[Claim]:
+    """The claims whose gain exceeds the bound, allowing for how many claims there were."""
     p_values = {claim: gain.p_above(bound) for claim, gain in claims.items()}
-    cut = stats.discovery_threshold(list(p_values.values()), max(len(claims), 1), level)
+    cut = stats.discovery_threshold(list(p_values.values()), max(len(claims) + given_up, 1), level)
     return {claim for claim, p_value in p_values.items() if p_value <= cut}
+
+
+def _costs(side: Side[Place], places: Collection[Place]) -> list[float]:
+    return [fmean(math.log(times[place]) for place in places) for times in side]

@@ -10,16 +10,17 @@ import math
 import random
 from dataclasses import dataclass, field
 from itertools import groupby
-from statistics import fmean, median_low
+from statistics import fmean
 from typing import Iterator, NamedTuple, Optional, Protocol, Sequence
 
 from sko.libraries.library import Library
-from sko.libraries.rules import ANY_SIZE, Choice, Rule, unit
+from sko.libraries.rules import ANY_SIZE, Choice, Rule, nearest_size
 from sko.model import stats, wording
 from sko.model.results import grouped
 
 _CLEAR_LOSS, _NARROW_LOSS = math.log(1.5), math.log(1.2)  # behind the best at that size
-_TURNS = 3  # of each launch that decides something
+_TURNS, _LAST_TURNS = 4, 6  # of each launch that decides something
+_STEADY = 0.02  # the p-value that a rule's readings must reach
 _GRID_STEP = 4
 
 
@@ -61,12 +62,15 @@ def grid(collectives: Sequence[str], rank_counts: Sequence[int], least: int,
     sizes = [least * _GRID_STEP**power for power in range(64) if least * _GRID_STEP**power < most]
     return [Spot(collective, ranks, size)
             for ranks in sorted(rank_counts, reverse=True) for collective in collectives
-            for size in ([0] if collective == "Barrier" else
-                         sorted({_whole(collective, size) for size in (*sizes, most)}))]
+            for size in ([0] if collective == "Barrier" else sorted(
+                {nearest_size(collective, ranks, size) for size in (*sizes, most)}))]
 
 
-def _whole(collective: str, size: float) -> int:
-    return max(round(size / unit(collective)), 1) * unit(collective)
+def _between(low: Spot, high: Spot, parts: int) -> list[Spot]:
+    """The sizes that cut the gap into so many equal factors."""
+    sizes = (nearest_size(*low[:2], low.bytes * (high.bytes / low.bytes)**(part / parts))
+             for part in range(1, parts))
+    return [low._replace(bytes=size) for size in sizes if low.bytes < size < high.bytes]
 
 
 @dataclass
@@ -79,20 +83,20 @@ class Search:
     unsteady: list[Rule] = field(default_factory=list)  # they won in some turns only
 
     def run(self, spots: list[Spot]) -> list[Rule]:
-        self._measure("every algorithm", {spot: self._openers(spot) for spot in spots}, 1, 0.25)
-        self._measure("those in the running", {
+        self._measure("every algorithm", {spot: self._openers(spot) for spot in spots}, 1, 0.15)
+        self._measure("those in the running", self._with_midpoints({
             spot: [variant for choice in choices
                    for variant in (choice, *self.library.variants(*spot[:2], choice))]
-            for spot, choices in self._running(_CLEAR_LOSS, -math.inf, 1).items()}, 1, 0.35)
-        self._measure("the leaders", self._running(_NARROW_LOSS, 0, 0), _TURNS, 0.45)
-        self._measure("crossovers", self._between(4, 2), _TURNS, 0.5)
-        self._measure("crossovers again", self._between(2, 1), _TURNS, 0.55)
-        rules = [rule for series in self._series() for rule in self._rules(series)]
+            for spot, choices in self._running(_CLEAR_LOSS, -math.inf, 1).items()}), 2, 0.3)
+        self._measure("the leaders", self._running(_NARROW_LOSS, 0, 0), _TURNS, 0.4)
+        self._measure("crossovers", self._crossovers(), _TURNS, 0.45)
+        self._measure("the winners again", self._winning(), _LAST_TURNS, 0.5)
+        rules = self._all_rules()
         self.unsteady = [rule for rule in rules if not self._is_steady(rule)]
         return [rule for rule in rules if rule not in self.unsteady]
 
     def typical(self, spot: Spot) -> dict[Choice, float]:
-        return {choice: median_low(gains) for choice, gains in self.gains[spot].items()
+        return {choice: stats.middle_mean(gains) for choice, gains in self.gains[spot].items()
                 if (spot.collective, choice) not in self.sweeper.failed}
 
     def _openers(self, spot: Spot) -> list[Choice]:
@@ -141,20 +145,35 @@ class Search:
                                 for choice in near_best(other)]
         return wanted
 
-    def _between(self, at_crossover: int, within_rule: int) -> Wanted:
-        """Cuts the gaps between sizes into so many parts. A rule that was known only at its two
-        ends could hide a loss, or be judged by half on an end where its gain fades."""
-        wanted = {}
-        for series in self._series():
-            plan = self._plan(series) if self.library.by_size(series[0].collective) else []
-            for (low, before), (high, after) in zip(plan, plan[1:]):
-                parts = at_crossover if before != after else within_rule
-                for part in range(1, parts):
-                    size = _whole(low.collective,
-                                  low.bytes * (high.bytes / low.bytes)**(part / parts))
-                    if low.bytes < size < high.bytes:
-                        wanted[low._replace(bytes=size)] = list(filter(None, (before, after)))
-        return wanted
+    def _with_midpoints(self, wanted: Wanted) -> Wanted:
+        """A library changes its own choice at powers of two, and may be poor at just one."""
+        midpoints = {spot: [*wanted[low], *wanted[high]] for series in self._series()
+                     for low, high in zip(series, series[1:]) if high.bytes > 2.5 * low.bytes
+                     for spot in _between(low, high, 2)}
+        return dict(sorted({**wanted, **midpoints}.items(),
+                           key=lambda item: (-item[0].ranks, item[0])))
+
+    def _crossovers(self) -> Wanted:
+        plans = [self._plan(series) for series in self._series()
+                 if self.library.by_size(series[0].collective)]
+        return {spot: list(filter(None, (before, after))) for plan in plans
+                for (low, before), (high, after) in zip(plan, plan[1:]) if before != after
+                for spot in _between(low, high, 4)}
+
+    def _winning(self) -> Wanted:
+        """The choices of the rules so far, wherever they gain, and each size's best two."""
+        chosen = grouped(self._all_rules(), lambda rule: rule[:2])
+
+        def wanted(spot: Spot) -> list[Choice]:
+            typical, winners = self.typical(spot), self._winners(spot)
+            return [*(rule.choice for rule in chosen.get(spot[:2], ())
+                      if spot.is_in(rule) or typical.get(rule.choice, 0) > 0),
+                    *sorted(winners, key=winners.__getitem__)[-2:]]
+
+        return {spot: wanted(spot) for series in self._series() for spot in series}
+
+    def _all_rules(self) -> list[Rule]:
+        return [rule for series in self._series() for rule in self._rules(series)]
 
     def _winners(self, spot: Spot) -> dict[Choice, float]:
         return {choice: gain for choice, gain in self.typical(spot).items()
@@ -203,8 +222,8 @@ class Search:
                    default=(0.0, None))[1]
 
     def _is_steady(self, rule: Rule) -> bool:
-        """Whether its own readings would pass a lenient test. The others would prolong the proof,
+        """Whether its own readings pass the test of the proof. The others would prolong the proof,
         and then fail it."""
         shift = stats.paired_shift([gain - self.margin for spot, gains in self.gains.items()
                                     if spot.is_in(rule) for gain in gains[rule.choice]])
-        return shift.p_towards(1) <= max(shift.least_p, 2.0**-_TURNS)
+        return shift.p_towards(1) <= max(shift.least_p, _STEADY)

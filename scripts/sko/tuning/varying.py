@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean, median
 from typing import Collection, Iterable, NamedTuple, Optional, Protocol
 
-from sko.model import wording
+from sko.model import stats, wording
 from sko.model.results import Key, Launch, Point, SkoError
-from sko.tuning.gains import LEAST_TIME, LOOKS, Gain, OutOfTime, shown_above
+from sko.tuning.gains import LEAST_TIME, Gain, OutOfTime, by_pair, paired, shown_above
 
 Setting = tuple[tuple[str, str], ...]  # a value for each variable
 DEFAULT: Setting = ()
@@ -24,6 +24,9 @@ Times = dict[Place, float]
 
 # After each round of the screen, a candidate goes if it is this far behind the best everywhere.
 _SCREEN = (math.log(1.5), math.log(1.2), math.inf)
+# After so many further rounds the claims are tested, at this level. The levels add up to the most
+# that the chance of any false claim can be, where no setting is better than another.
+LOOKS = ((stats.FEWEST_FOR_INTERVAL, 0.02), (10, 0.01), (16, 0.01))
 
 
 def label(setting: Setting) -> str:
@@ -66,10 +69,10 @@ class Variation:
             self.cut_short = True
 
     def gain(self, setting: Setting, place: Place, over: Setting = DEFAULT) -> Gain:
-        return Gain(self.fresh[over], self.fresh[setting], [place])
+        return paired(self.fresh[over], self.fresh[setting], [place])
 
     def screened(self, setting: Setting, place: Place) -> float:
-        return median(Gain(self.screen[DEFAULT], self.screen[setting], [place]).by_pair)
+        return median(by_pair(self.screen[DEFAULT], self.screen[setting], [place]))
 
     def best_at(self, place: Place) -> Setting:
         return max((claim.setting for claim in self.wins if claim.place == place),
