@@ -109,6 +109,11 @@ def every_choice(library: Library, collective: str, ranks: int) -> list[Optional
                     for variant in (choice, *library.variants(collective, ranks, choice)))]
 
 
+def sizes_of(collective: str, ranks: int) -> list[int]:
+    return [0] if collective == "Barrier" else [
+        nearest_size(collective, ranks, size, SIZES[0], SIZES[-1]) for size in SIZES]
+
+
 def exhaustive(bed: Bed, library: Library, collectives: list[str]) -> tuple[Picks, int]:
     """The best choice at each spot, and the launches that a loop over the environment would take.
     To save their starts, the choices for one collective share a launch here."""
@@ -119,8 +124,7 @@ def exhaustive(bed: Bed, library: Library, collectives: list[str]) -> tuple[Pick
                 for choice in every_choice(library, collective, ranks)]
         trials = [(Spot(collective, ranks, size), choice)
                   for ranks, choice in random.sample(jobs, len(jobs))
-                  for size in ([0] if collective == "Barrier" else
-                               [nearest_size(collective, ranks, size) for size in SIZES])
+                  for size in sizes_of(collective, ranks)
                   if not choice or library.applies(collective, ranks, size, choice)]
         launches += len({(spot.ranks, choice) for spot, choice in trials})
         for (spot, choice), time in bed.measure(library, trials).items():

@@ -125,8 +125,9 @@ def test_noisy_readings_cost_more_turns_and_not_more_launches():
         rules = machine.tune(spots).final.rules
         launches.append(len(machine.files))
         ours = [truth(spot, ruling(rules, spot)) for spot in spots]
-        best = [min(truth(spot, choice) for choice in (None, *LIBRARY.choices(*spot[:2])))
-                for spot in spots]
+        best = [min(truth(spot, choice) for first in LIBRARY.choices(*spot[:2])
+                    for choice in (None, first, *LIBRARY.variants(*spot[:2], first))
+                    if not choice or LIBRARY.applies(*spot, choice)) for spot in spots]
         shares.append(math.log(geometric_mean(ours) / 100, geometric_mean(best) / 100))
     assert fmean(launches) <= 20 and fmean(shares) >= 0.9
 
@@ -238,6 +239,52 @@ def test_a_rule_in_doubt_gets_more_pairs_only_if_it_holds_much_of_the_gain(time_
 
     machine = Machine(halved, noise=0.002, under_rules=under_rules)
     assert Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE]).rules == kept
+
+
+def kept_of(rules, under_rules, spots, **options):
+    """What remains of the rules on each of 20 machines."""
+    machines = [Machine(halved, seed, under_rules=under_rules, **options) for seed in range(20)]
+    return [Proof(machine, spots, MARGIN, machine.rng).run(rules).rules for machine in machines]
+
+
+def test_harm_shows_as_well_at_a_point_whose_own_rule_was_dropped():
+    def under_rules(rules, spot, choice):
+        return 112 if spot.bytes == 2048 else halved(spot, choice)
+
+    kept = kept_of([SMALL, LARGE._replace(high=2048)], under_rules, SPOTS[:5], drift=0.01)
+    assert sum(map(bool, kept)) <= 1
+
+
+def test_one_disturbed_launch_of_the_default_hides_no_gross_loss():
+    machine = Machine(lambda spot, _: 300 if len(machine.files) <= 2 else 100,
+                      under_rules=lambda _, spot, choice: 200 if spot.bytes == 512
+                      else halved(spot, choice))
+    assert not Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE]).rules
+
+
+def test_each_piece_of_a_rule_must_win_by_the_margin_itself():
+    def under_rules(rules, spot, choice):
+        return {512: 140, 2048: 100 / 1.04}.get(spot.bytes, 20) if choice else 100
+
+    kept = kept_of([SMALL._replace(high=2048)], under_rules, SPOTS[:5])
+    assert kept.count([SMALL]) >= 18
+
+
+@pytest.mark.parametrize("launches, kept", [(10, []), (12, [SMALL, LARGE])])
+def test_short_time_goes_to_clearing_a_suspect_and_blames_no_rule(launches, kept):
+    def under_rules(rules, spot, choice):
+        return 120 if spot.bytes == 512 and len(machine.files) <= 8 else halved(spot, choice)
+
+    machine = Machine(halved, launches=launches, under_rules=under_rules)
+    proof = Proof(machine, SPOTS, MARGIN, machine.rng)
+    assert proof.run([SMALL, LARGE]).rules == kept
+    assert all(dropped.unsure for dropped in proof.dropped) and proof.cut_short != bool(kept)
+
+
+@pytest.mark.parametrize("ranks, least, most", [(96, 1024, 65536), (48, 512, 512), (3, 8, 4096)])
+def test_equal_blocks_do_not_leave_the_sizes_asked_for(ranks, least, most):
+    assert all(least <= spot.bytes <= most
+               for spot in grid(["Reduce_scatter"], [ranks], least, most))
 
 
 def test_the_proof_allows_for_how_many_rules_it_tests():

@@ -10,7 +10,7 @@ from sko.drawing.figures import MOST_ROWS, Curve, Dot, Figure, Ladder, Palette, 
 from sko.model import sweeps, wording
 from sko.model.results import by_block, grouped
 from sko.tuning.gains import Gain, by_pair
-from sko.tuning.proof import Round
+from sko.tuning.rounds import Round
 from sko.tuning.search import Search
 from sko.tuning.varying import DEFAULT, OVERALL, Place, Setting, Variation, label
 

@@ -13,7 +13,8 @@ from sko.libraries.rules import Choice, Rule, call
 from sko.model import stats, wording
 from sko.model.results import Launch, grouped
 from sko.tuning.gains import LEAST_TIME, OutOfTime
-from sko.tuning.proof import FEWEST_PAIRS, MOST_PAIRS, RuleFailed, Times, Turns
+from sko.tuning.proof import MOST_PAIRS, RuleFailed
+from sko.tuning.rounds import FEWEST_PAIRS, Times, Turns
 from sko.tuning.search import Trial
 
 _LEAST_SECONDS, _MOST_SECONDS = 0.002, 0.05  # for a point

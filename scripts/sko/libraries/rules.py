@@ -47,11 +47,15 @@ def unit(collective: str) -> int:
     return 8 if collective in REDUCTIONS else 1
 
 
-def nearest_size(collective: str, ranks: int, size: float) -> int:
-    """One that `call` takes. Reduce_scatter gets equal blocks, since some algorithms need them."""
+def nearest_size(collective: str, ranks: int, size: float, least: int = 0,
+                 most: int = ANY_SIZE) -> int:
+    """One that `call` takes. Reduce_scatter gets equal blocks, which some algorithms need, if such
+    a size is near and within the bounds."""
     step = unit(collective)
-    if collective == "Reduce_scatter" and size >= ranks * step:
-        step *= ranks
+    if collective == "Reduce_scatter" and size >= (row := ranks * step):
+        below = int(size // row) * row
+        if within := [equal for equal in (below, below + row) if least <= equal <= most]:
+            return min(within, key=lambda equal: abs(equal - size))
     return max(round(size / step), 1) * step
 
 

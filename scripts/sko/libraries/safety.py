@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple, Sequence
 
-from sko.libraries.rules import ANY_SIZE, REDUCTIONS, ROOTED, Rule, unit
+from sko.libraries.rules import ANY_SIZE, REDUCTIONS, ROOTED, Rule, nearest_size, unit
 from sko.model.results import Launch
 
 _BESIDE_THE_RULES = " (that size has no rule, so the library may fail there without the files too)"
@@ -106,7 +106,8 @@ def _sizes(rule: Rule) -> list[int]:
     if rule.high == ANY_SIZE:
         counts = {first + 125, first + min(2 ** 17, 2 ** 24 // rule.ranks) // step + 1}
     else:
-        counts = {rule.high // step, rule.high // step + 1}
+        counts = {rule.high // step, rule.high // step + 1,
+                  nearest_size(*rule[:2], rule.high, rule.low, rule.high) // step}
     return [count * step for count in sorted({max(first - 1, 0), first, first + 1, *counts})]
 
 

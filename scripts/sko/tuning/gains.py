@@ -60,10 +60,10 @@ def crosswise(rounds: Iterable[tuple[Side[Place], Side[Place]]], places: Collect
 
 
 def shown_above(bound: float, claims: Mapping[Claim, Gain], level: float,
-                given_up: int = 0) -> set[Claim]:
+                withdrawn: int = 0) -> set[Claim]:
     """The claims whose gain exceeds the bound, allowing for how many claims there were."""
     p_values = {claim: gain.p_above(bound) for claim, gain in claims.items()}
-    cut = stats.discovery_threshold(list(p_values.values()), max(len(claims) + given_up, 1), level)
+    cut = stats.discovery_threshold(list(p_values.values()), max(len(claims) + withdrawn, 1), level)
     return {claim for claim, p_value in p_values.items() if p_value <= cut}
 
 

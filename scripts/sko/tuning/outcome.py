@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sko.tuning.proof import Proof, Round
+from sko.tuning.proof import Proof
+from sko.tuning.rounds import Round
 from sko.tuning.search import Search, Spot
 
 

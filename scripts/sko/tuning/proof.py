@@ -8,28 +8,22 @@ went, so it must also be faster in the last round alone, from which all reported
 
 from __future__ import annotations
 
-import math
 import random
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Collection, Iterator, NamedTuple, Protocol
+from typing import Iterator, NamedTuple, Optional, Protocol
 
 from sko.libraries.rules import ANY_SIZE, Rule
-from sko.model.results import grouped
 from sko.tuning.gains import Gain, OutOfTime, crosswise, shown_above
+from sko.tuning.rounds import FEWEST_PAIRS, Round, Times, Turns
 from sko.tuning.search import Spot
-
-Times = dict[Spot, float]
-Turns = dict[Spot, int]  # how often a launch measures each
 
 # After so many pairs in all rounds the rules are tested, at this level. The levels add up to the
 # most that the chance of any rule can be, where nothing is better than the default.
-_LOOKS = {4: 0.02, 6: 0.005, 8: 0.005, 12: 0.005, 16: 0.005}
-FEWEST_PAIRS, MOST_PAIRS = min(_LOOKS), max(_LOOKS)
-_READINGS, _LEAST_TURNS = 20, 3  # of a rule or a suspect in one launch; of each of a rule's points
+_LOOKS = {FEWEST_PAIRS: 0.02, 6: 0.005, 8: 0.005, 12: 0.005, 16: 0.005}
+MOST_PAIRS = max(_LOOKS)
 _ON_COURSE = 0.02  # a rule whose p-value is larger would take many more pairs
 _NEGLIGIBLE = 0.05  # the share of the whole gain that is not worth those
-_PAIRS_TO_CLEAR = 2  # a suspect
 _LEVEL_OF_HARM = 0.02  # at which a suspect is blamed on the rules
 
 
@@ -55,50 +49,6 @@ class Dropped(NamedTuple):
 
 
 @dataclass
-class Round:
-    rules: list[Rule]
-    # Points of no rule that seemed slower, with the first pair that has no part in that suspicion.
-    suspects: dict[Spot, int] = field(default_factory=dict)
-    default: list[Times] = field(default_factory=list)
-    tuned: list[Times] = field(default_factory=list)
-    gains: dict[Rule, Gain] = field(default_factory=dict)
-    points: dict[Spot, Gain] = field(default_factory=dict)
-    covered: dict[Rule, list[Spot]] = field(default_factory=dict)
-
-    def turns(self, spots: list[Spot]) -> Turns:
-        """A reading is far cheaper than a launch, and much of the noise is each reading's own."""
-        turns = {**dict.fromkeys(spots, 1), **dict.fromkeys(self.suspects, _READINGS)}
-        for own in _covered(self.rules, spots).values():
-            turns.update({spot: max(math.ceil(_READINGS / len(own)), _LEAST_TURNS) for spot in own})
-        return turns
-
-    def holds(self, spots: Collection[Spot]) -> bool:
-        return all(spot in times for times in (*self.default, *self.tuned) for spot in spots)
-
-    def weigh(self, spots: list[Spot]) -> None:
-        sides = [(self.default, self.tuned)]
-        self.points = {spot: crosswise(sides, [spot]) for spot in spots if self.holds([spot])}
-        self.covered = _covered(self.rules, list(self.points))
-        self.gains = {rule: crosswise(sides, own) for rule, own in self.covered.items() if own}
-
-    def watch(self, margin: float, bar: float) -> dict[Spot, Gain]:
-        """Picks and clears the suspects. Gives the loss of each in the pairs since it was picked.
-
-        A point is a suspect if its gain's whole interval lies below the bar."""
-        losses = {spot: crosswise([(self.tuned[first:], self.default[first:])], [spot])
-                  for spot, first in self.suspects.items()
-                  if spot in self.points and len(self.default) >= first + _PAIRS_TO_CLEAR}
-        self.suspects = {spot: first for spot, first in self.suspects.items() if spot in self.points
-                         and (spot not in losses or losses[spot].estimate > margin)}
-        if len(self.default) == FEWEST_PAIRS:
-            ruled = {spot for own in self.covered.values() for spot in own}
-            for spot, gain in self.points.items():
-                if spot not in ruled and gain.estimate < -margin and gain.interval[1] < bar:
-                    self.suspects.setdefault(spot, FEWEST_PAIRS)
-        return {spot: loss for spot, loss in losses.items() if spot in self.suspects}
-
-
-@dataclass
 class Proof:
     prover: Prover
     spots: list[Spot]
@@ -107,7 +57,8 @@ class Proof:
     rounds: list[Round] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     confirmed: set[Rule] = field(default_factory=set)
-    given_up: float = 0.0  # the worth of the rules that were not tried to the end
+    seen: set[Spot] = field(default_factory=set)  # see Round.watch
+    forgone: float = 0.0  # the worth of the rules that were not tried to the end
     cut_short: bool = False
 
     def run(self, rules: list[Rule]) -> Round:
@@ -135,38 +86,42 @@ class Proof:
     def _round(self, this: Round) -> list[Rule]:
         """Launches pairs until the file is proved or must change, and gives what remains of it."""
         while True:
-            turns, pair = this.turns(self.spots), len(this.default) + 1
-            times = {tuned: self.prover.launch(this.rules, turns, pair, tuned)
-                     for tuned in self.rng.sample((False, True), 2)}
-            this.default.append(times[False])
-            this.tuned.append(times[True])
-            this.weigh(self.spots)
-            pooled = {rule: crosswise([(each.default, each.tuned) for each in self.rounds
-                                       if each.holds(this.covered[rule])], this.covered[rule])
-                      for rule in this.gains}
+            self._launch_pair(this)
+            pooled = {rule: self._pooled(this.covered[rule]) for rule in this.gains}
             if level := _LOOKS.get(self._pairs):
                 self.confirmed |= shown_above(self.margin, pooled, level, len(self.dropped))
-            if pair < FEWEST_PAIRS:
+            if len(this.default) < FEWEST_PAIRS:
                 continue
-            # Time is kept for the round that may have to follow.
-            is_late = not self.prover.affords(2 * (1 + FEWEST_PAIRS))
-            is_last = is_late or pair == MOST_PAIRS
-            blamed = self._blamed(this, is_late)
-            given_up = self._not_worth_it(this, pooled)
-            kept = [piece for rule in this.rules
-                    for piece in self._survivors(this, rule, blamed, is_last, rule in given_up)]
-            is_settled = not this.suspects and all(
-                self._is_shown(this, rule) and not self._losses(this, rule) for rule in this.gains)
-            self.cut_short |= is_late and not is_settled
-            if kept != this.rules or is_settled or is_last:
+            in_doubt = any(not self._is_shown(this, rule) or this.slower_within(rule, self.margin)
+                           for rule in this.gains)
+            # Time is kept for the round that must follow if a rule goes.
+            is_late = in_doubt and not self.prover.affords(2 * (1 + FEWEST_PAIRS))
+            self.cut_short |= is_late
+            is_last = is_late or len(this.default) == MOST_PAIRS
+            blamed, hopeless = self._blamed(this), self._not_worth_it(this, pooled)
+            kept = [piece for rule in this.rules for piece in self._survivors(
+                this, rule, blamed.get(rule), is_last, rule in hopeless)]
+            if kept != this.rules or is_last or not (in_doubt or this.suspects):
                 return kept
 
-    def _blamed(self, this: Round, is_late: bool) -> dict[Rule, Spot]:
-        """Suspects that time does not allow to be tested count against the rules."""
-        # A smaller file seldom slows what a larger one did not, so that takes plainer signs.
-        is_first = self._pairs == len(this.default)
-        losses = this.watch(self.margin, 0 if is_first else -self.margin)
-        slower = set(this.suspects) if is_late else shown_above(0, losses, _LEVEL_OF_HARM)
+    def _launch_pair(self, this: Round) -> None:
+        turns, pair = this.turns(self.spots), len(this.default) + 1
+        times = {tuned: self.prover.launch(this.rules, turns, pair, tuned)
+                 for tuned in self.rng.sample((False, True), 2)}
+        this.default.append(times[False])
+        this.tuned.append(times[True])
+        this.weigh(self.spots)
+
+    def _pooled(self, spots: list[Spot]) -> Gain:
+        """Files only shrink, so every earlier one gave these points the same choice."""
+        return crosswise([(each.default, each.tuned) for each in self.rounds if each.holds(spots)],
+                         spots)
+
+    def _blamed(self, this: Round) -> dict[Rule, Spot]:
+        slower = shown_above(0, this.watch(self.margin, self.seen), _LEVEL_OF_HARM)
+        if len(this.default) == MOST_PAIRS:
+            slower.update(spot for spot in this.suspects
+                          if this.points[spot].interval[1] < -self.margin)
         return {rule: spot for spot in sorted(slower) for rule in _nearest(this.rules, spot)}
 
     def _not_worth_it(self, this: Round, pooled: dict[Rule, Gain]) -> set[Rule]:
@@ -176,37 +131,34 @@ class Proof:
         unconfirmed = sorted(worth.keys() - self.confirmed, key=lambda rule: (worth[rule], rule))
         if self._pairs >= MOST_PAIRS:
             return set(unconfirmed)
-        given_up = set()
+        hopeless = set()
         for rule in unconfirmed:
             if (pooled[rule].p_above(self.margin) > _ON_COURSE
-                    and self.given_up + worth[rule] <= _NEGLIGIBLE * sum(worth.values())):
-                self.given_up += worth[rule]
-                given_up.add(rule)
-        return given_up
+                    and self.forgone + worth[rule] <= _NEGLIGIBLE * sum(worth.values())):
+                self.forgone += worth[rule]
+                hopeless.add(rule)
+        return hopeless
 
     def _is_shown(self, this: Round, rule: Rule) -> bool:
         gain = this.gains[rule]
         return rule in self.confirmed and gain.estimate > self.margin and gain.interval[0] > 0
 
-    def _losses(self, this: Round, rule: Rule) -> list[Spot]:
-        return [spot for spot in this.covered[rule] if this.points[spot].estimate < -self.margin]
-
-    def _survivors(self, this: Round, rule: Rule, blamed: dict[Rule, Spot], is_last: bool,
-                   given_up: bool) -> Iterator[Rule]:
+    def _survivors(self, this: Round, rule: Rule, blamed_for: Optional[Spot], is_last: bool,
+                   is_hopeless: bool) -> Iterator[Rule]:
         """The rule itself while more pairs may decide."""
         gain = this.gains.get(rule)
         if gain is None:
             self.dropped.append(Dropped(rule, "its points were skipped", True))
-        elif gain.estimate <= self.margin and (is_last or given_up
+        elif gain.estimate <= self.margin and (is_last or is_hopeless
                                                or gain.interval[1] <= self.margin):
             self.dropped.append(Dropped(rule, "it did not win by the margin",
                                         gain.interval[1] > self.margin))
-        elif given_up or (is_last and not self._is_shown(this, rule)):
+        elif is_hopeless or (is_last and not self._is_shown(this, rule)):
             self.dropped.append(Dropped(rule, "its gain could not be told from noise", True))
-        elif rule in blamed:
-            self.dropped.append(Dropped(rule, f"with it, {blamed[rule]} was slower"))
+        elif blamed_for:
+            self.dropped.append(Dropped(rule, f"with it, {blamed_for} was slower"))
         elif rule in self.confirmed and any(is_last or this.points[spot].interval[1] < 0
-                                            for spot in self._losses(this, rule)):
+                                            for spot in this.slower_within(rule, self.margin)):
             yield from self._without_losses(this, rule)
         else:
             yield rule
@@ -215,20 +167,17 @@ class Proof:
         if rule.high == ANY_SIZE:
             self.dropped.append(Dropped(rule, "it was slower at some sizes"))
             return
-        for loses, run in groupby(this.covered[rule], self._losses(this, rule).__contains__):
+        slower = this.slower_within(rule, self.margin)
+        for loses, run in groupby(this.covered[rule], slower.__contains__):
             spots = list(run)
             piece = rule._replace(low=spots[0].bytes, high=spots[-1].bytes)
             if loses:
                 self.dropped.append(Dropped(piece, "it was slower at these sizes"))
-            else:
-                self.confirmed.add(piece)  # the whole won by the margin in spite of its losses
-                yield piece
-
-
-def _covered(rules: list[Rule], spots: list[Spot]) -> dict[Rule, list[Spot]]:
-    series = grouped(sorted(spots), lambda spot: (spot.collective, spot.ranks))
-    return {rule: [spot for spot in series.get((rule.collective, rule.ranks), ())
-                   if spot.is_in(rule)] for rule in rules}
+                continue
+            # The whole has passed, but may have owed that to another piece.
+            if self._pooled(spots).p_above(self.margin) <= _LOOKS[FEWEST_PAIRS]:
+                self.confirmed.add(piece)
+            yield piece
 
 
 def _nearest(rules: list[Rule], spot: Spot) -> list[Rule]:

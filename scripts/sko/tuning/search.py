@@ -63,14 +63,14 @@ def grid(collectives: Sequence[str], rank_counts: Sequence[int], least: int,
     return [Spot(collective, ranks, size)
             for ranks in sorted(rank_counts, reverse=True) for collective in collectives
             for size in ([0] if collective == "Barrier" else sorted(
-                {nearest_size(collective, ranks, size) for size in (*sizes, most)}))]
+                {nearest_size(collective, ranks, size, least, most) for size in (*sizes, most)}))]
 
 
 def _between(low: Spot, high: Spot, parts: int) -> list[Spot]:
     """The sizes that cut the gap into so many equal factors."""
     sizes = (nearest_size(*low[:2], low.bytes * (high.bytes / low.bytes)**(part / parts))
              for part in range(1, parts))
-    return [low._replace(bytes=size) for size in sizes if low.bytes < size < high.bytes]
+    return [low._replace(bytes=size) for size in sorted({*sizes}) if low.bytes < size < high.bytes]
 
 
 @dataclass
@@ -83,14 +83,14 @@ class Search:
     unsteady: list[Rule] = field(default_factory=list)  # they won in some turns only
 
     def run(self, spots: list[Spot]) -> list[Rule]:
-        self._measure("every algorithm", {spot: self._openers(spot) for spot in spots}, 1, 0.15)
+        self._measure("every algorithm", {spot: self._openers(spot) for spot in spots}, 1, 0.2)
         self._measure("those in the running", self._with_midpoints({
             spot: [variant for choice in choices
                    for variant in (choice, *self.library.variants(*spot[:2], choice))]
-            for spot, choices in self._running(_CLEAR_LOSS, -math.inf, 1).items()}), 2, 0.3)
-        self._measure("the leaders", self._running(_NARROW_LOSS, 0, 0), _TURNS, 0.4)
-        self._measure("crossovers", self._crossovers(), _TURNS, 0.45)
-        self._measure("the winners again", self._winning(), _LAST_TURNS, 0.5)
+            for spot, choices in self._running(_CLEAR_LOSS, -math.inf, 1).items()}), 2, 0.35)
+        self._measure("the leaders", self._running(_NARROW_LOSS, 0, 0), _TURNS, 0.45)
+        self._measure("crossovers", self._crossovers(), _TURNS, 0.5)
+        self._measure("the winners again", self._winning(), _LAST_TURNS, 0.55)
         rules = self._all_rules()
         self.unsteady = [rule for rule in rules if not self._is_steady(rule)]
         return [rule for rule in rules if rule not in self.unsteady]
@@ -222,8 +222,8 @@ class Search:
                    default=(0.0, None))[1]
 
     def _is_steady(self, rule: Rule) -> bool:
-        """Whether its own readings pass the test of the proof. The others would prolong the proof,
-        and then fail it."""
+        """Whether its own readings clearly exceed the margin. The others would prolong the
+        proof, and then fail it."""
         shift = stats.paired_shift([gain - self.margin for spot, gains in self.gains.items()
                                     if spot.is_in(rule) for gain in gains[rule.choice]])
         return shift.p_towards(1) <= max(shift.least_p, _STEADY)

@@ -14,7 +14,7 @@ from sko.model import wording
 from sko.model.results import SkoError
 from sko.tuning.gains import Gain
 from sko.tuning.outcome import Outcome
-from sko.tuning.proof import Round
+from sko.tuning.rounds import Round
 from sko.writing.document import Bullets, Heading, Paragraph, Part, Table
 from sko.writing.report import pictures
 
