@@ -28,7 +28,8 @@ from sko.launching.process import execute  # noqa: E402
 from sko.libraries.finding import library_of  # noqa: E402
 from sko.libraries.library import Library  # noqa: E402
 from sko.libraries.rules import Choice, call, nearest_size  # noqa: E402
-from sko.model.results import Launch  # noqa: E402
+from sko.model.results import Launch, grouped  # noqa: E402
+from sko.model.stats import middle_mean  # noqa: E402
 from sko.reading.loading import load_launches  # noqa: E402
 from sko.tuning.search import Spot  # noqa: E402
 from sko.tuning.varying import LOOKS, Setting, Variation  # noqa: E402
@@ -38,7 +39,7 @@ RANKS, SIZES = (2, 3, 4), [16384, 32768, 65536, 131072]
 # A bucket of a few packets, so that the link decides even the time of one short message.
 SHAPE = "tbf rate 100mbit burst 3kb latency 200ms"
 REPEATS = 3  # launches of each choice in the exhaustive search, as in Open MPI's own tuner
-ROUNDS = 8
+ROUNDS, HARM_TURNS = 12, 20
 MARGIN = 1.05
 YIELD_WHEN_IDLE = Path(__file__).parents[2] / "tests/support/yield_when_idle.c"
 
@@ -94,8 +95,10 @@ class Bed:
             'begin measurement "all"', *lines, "end measurement"]))
         self.output([*self.skampi, "--quiet", "-i", str(self.folder / "own.ski"), "-o",
                      str(self.folder / "own.sko")], tuned, 10 + len(trials) / 5)
-        return {trial: point.time for trial, point in zip(
-            trials, load_launches(self.folder / "own.jsonl")[0].points) if point.measured}
+        readings = [(trial, point.time) for trial, point in zip(
+            trials, load_launches(self.folder / "own.jsonl")[0].points) if point.measured]
+        return {trial: middle_mean([time for _, time in own])
+                for trial, own in grouped(readings, lambda reading: reading[0]).items()}
 
     def osu(self, tuned: bool) -> dict[int, float]:
         table = self.output([*self.launcher, "osu_bcast", "-m", f"{SIZES[0]}:{SIZES[-1]}",
@@ -153,7 +156,8 @@ def gain(folder: Path) -> None:
             times[name].append(sides[name]())
         for tuned in random.sample(list(osu), len(osu)):
             osu[tuned].append(bed.osu(tuned))
-    report_harm(bed, library, report_gain(times, list(picks))[:3])
+    report_gain(times, list(picks))
+    report_harm(bed, library, times)
     print(f"launches: {our_launches}, beside {their_launches} of the exhaustive search, which is "
           f"{our_launches / their_launches:.2f} of them (target 0.1)")
     for size in SIZES:
@@ -162,39 +166,40 @@ def gain(folder: Path) -> None:
               f"speed-up {ratio}")
 
 
-def report_gain(times: dict[str, list[Times]], spots: list[Spot]) -> list[Spot]:
-    """Gives the spots, beginning with the one where the tuning gained least."""
-    def speed_up(side: str, spot: Spot, rounds: list[int]) -> float:
-        return (median(times["default"][i][spot] for i in rounds)
-                / median(times[side][i][spot] for i in rounds))
+def report_gain(times: dict[str, list[Times]], spots: list[Spot]) -> None:
+    """A launch counts with the geometric mean of its points. Barrier has no part in that, since it
+    sends nothing for the link to delay, and its time is the wait for a core."""
+    overall = {side: [geometric_mean(each[spot] for spot in spots if spot.bytes) for each in own]
+               for side, own in times.items()}
 
     def figures(rounds: list[int]) -> tuple[float, float, float]:
-        ours, theirs = (geometric_mean(speed_up(side, spot, rounds) for spot in spots)
-                        for side in ("sko tune", "exhaustive"))
-        return ours, theirs, math.log(ours) / math.log(theirs)
+        default, ours, theirs = (median(overall[side][i] for i in rounds)
+                                 for side in ("default", "sko tune", "exhaustive"))
+        return default / ours, default / theirs, math.log(default / ours, default / theirs)
 
-    rounds, draw = list(range(ROUNDS)), random.Random(0).choices
-    resampled = zip(*(figures(draw(rounds, k=ROUNDS)) for _ in range(1000)))
+    rounds, draw = list(range(len(overall["default"]))), random.Random(0).choices
+    resampled = zip(*(figures(draw(rounds, k=len(rounds))) for _ in range(1000)))
     for name, figure, others in zip(
             ("speed-up by sko tune", "by the exhaustive search", "share of its gain (target 0.9)"),
             figures(rounds), map(sorted, resampled)):
         print(f"{name:32}{figure:.3f} [{others[25]:.3f}, {others[-26]:.3f}]")
-    for spot in sorted(spots, key=lambda spot: speed_up("sko tune", spot, rounds)
-                       / speed_up("exhaustive", spot, rounds))[:5]:
-        print(f"  behind at {spot}: {speed_up('sko tune', spot, rounds):.2f} beside "
-              f"{speed_up('exhaustive', spot, rounds):.2f}")
-    return sorted(spots, key=lambda spot: speed_up("sko tune", spot, rounds))
 
 
-def report_harm(bed: Bed, library: Library, suspects: list[Spot]) -> None:
-    """On launches of their own, since the worst of many points is partly the unluckiest."""
-    trials: list[Trial] = [(spot, None) for spot in suspects]
-    times: dict[bool, list[dict[Trial, float]]] = {True: [], False: []}
-    for _ in range(3 * ROUNDS):
-        for tuned in random.sample(list(times), len(times)):
-            times[tuned].append(bed.measure(library, trials, tuned))
+def report_harm(bed: Bed, library: Library, times: dict[str, list[Times]]) -> None:
+    """At the points that looked worst. They get launches of their own, since the worst of many
+    points is partly the unluckiest."""
+    def slowdown(spot: Spot) -> float:
+        tuned, default = (median(each[spot] for each in times[side])
+                          for side in ("sko tune", "default"))
+        return tuned / default
+
+    trials: list[Trial] = [(spot, None) for spot in sorted(times["default"][0], key=slowdown)[-3:]]
+    again: dict[bool, list[dict[Trial, float]]] = {True: [], False: []}
+    for _ in range(ROUNDS):
+        for tuned in random.sample(list(again), len(again)):
+            again[tuned].append(bed.measure(library, trials * HARM_TURNS, tuned))
     for trial in trials:
-        ratio = ratio_of_medians(*([each[trial] for each in side] for side in times.values()))
+        ratio = ratio_of_medians(*([each[trial] for each in side] for side in again.values()))
         print(f"tuned over default, {trial[0]}: {ratio}, {ratio.against(MARGIN)}")
 
 

@@ -162,11 +162,11 @@ class Search:
 
     def _winning(self) -> Wanted:
         """The choices of the rules so far, wherever they gain, and each size's best two."""
-        chosen = grouped(self._all_rules(), lambda rule: rule[:2])
+        chosen = grouped(self._all_rules(), lambda rule: (rule.collective, rule.ranks))
 
         def wanted(spot: Spot) -> list[Choice]:
             typical, winners = self.typical(spot), self._winners(spot)
-            return [*(rule.choice for rule in chosen.get(spot[:2], ())
+            return [*(rule.choice for rule in chosen.get((spot.collective, spot.ranks), ())
                       if spot.is_in(rule) or typical.get(rule.choice, 0) > 0),
                     *sorted(winners, key=winners.__getitem__)[-2:]]
 
