@@ -11,6 +11,7 @@ import random
 import shlex
 import subprocess
 import tempfile
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from typing import Any, Callable, NamedTuple, Optional, Sequence
@@ -20,6 +21,7 @@ MPICC, MPIRUN = os.environ.get("MPICC", "mpicc"), os.environ.get("MPIRUN", "mpir
 HOSTS = Path(__file__).parents[1] / "testbeds/hosts"
 SAME_STATE = 1.3  # the states of the cache-line probe lie a factor of two or more apart
 NARROW = 1.05  # an interval within this factor of its ratio needs no more launches
+MOST_LAUNCHES = 400  # of each side, in pursuit of that
 
 Point = dict[str, Any]
 Figures = dict[str, float]
@@ -90,16 +92,16 @@ def state_of(points: Sequence[Point]) -> Optional[float]:
     return median(readings) if readings else None
 
 
-def in_usual_state(ours: list[Launch],
-                   theirs: list[Launch]) -> tuple[list[Figures], list[Figures]]:
-    """Their launch i, which has no probe, is judged by ours on both sides of it."""
+def in_usual_state(ours: list[Launch], theirs: list[Launch]) -> list[tuple[Figures, Figures]]:
+    """Their launch i, which has no probe, is judged by ours on both sides of it, and paired with
+    the one after it."""
     states = [each.state for each in ours if each.state]
     usual = median(states) if states else None
     calm = [usual is None or (each.state is not None
                               and 1 / SAME_STATE < each.state / usual < SAME_STATE)
             for each in ours]
-    return ([each.figures for each, keep in zip(ours, calm) if keep],
-            [each.figures for i, each in enumerate(theirs) if calm[i] and calm[i + 1]])
+    return [(ours[i + 1].figures, each.figures) for i, each in enumerate(theirs)
+            if calm[i] and calm[i + 1]]
 
 
 def ratio_of_medians(ours: Sequence[float], theirs: Sequence[float]) -> Ratio:
@@ -108,6 +110,17 @@ def ratio_of_medians(ours: Sequence[float], theirs: Sequence[float]) -> Ratio:
     ratios = sorted(median(draw(ours, k=len(ours))) / median(draw(theirs, k=len(theirs)))
                     for _ in range(4000))
     return Ratio(median(ours), median(theirs), ratios[100], ratios[-101])
+
+
+def ratio_of_pairs(pairs: Sequence[tuple[float, float]]) -> Ratio:
+    """The same for launches that ran next to each other. They are drawn together, so that a drift
+    which both saw does not widen the interval."""
+    def medians(some: Sequence[tuple[float, float]]) -> tuple[float, float]:
+        return median(ours for ours, _ in some), median(theirs for _, theirs in some)
+
+    draw = random.Random(0).choices
+    ratios = sorted(truediv(*medians(draw(pairs, k=len(pairs)))) for _ in range(4000))
+    return Ratio(*medians(pairs), ratios[100], ratios[-101])
 
 
 def compare(ours: Callable[[], Launch], theirs: Callable[[], Launch], launches: int = 15,
@@ -120,17 +133,16 @@ def compare(ours: Callable[[], Launch], theirs: Callable[[], Launch], launches: 
     while True:
         their_launches.append(theirs())
         our_launches.append(ours())
-        our_kept, their_kept = in_usual_state(our_launches, their_launches)
+        kept = in_usual_state(our_launches, their_launches)
         is_last = len(their_launches) >= (most or 3 * launches)
-        if their_kept and (is_last or len(their_kept) >= wanted):
-            ratios = {name: ratio_of_medians([each[name] for each in our_kept],
-                                             [each[name] for each in their_kept])
-                      for name in our_kept[0] if name in their_kept[0]}
+        if kept and (is_last or len(kept) >= wanted):
+            ratios = {name: ratio_of_pairs([(first[name], second[name]) for first, second in kept])
+                      for name in kept[0][0] if name in kept[0][1]}
             is_last |= not most or all(ratio.is_narrow for ratio in ratios.values())
             wanted += wanted // 4 + 1
         if is_last:
             break
     if not ratios:
         raise SystemExit("the machine never stayed in one state for two launches; try again")
-    print(f"  ({len(their_kept)} of {len(their_launches)} launches were in the usual state)")
+    print(f"  ({len(kept)} of {len(their_launches)} launches were in the usual state)")
     return ratios

@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable
 
-from comparing import BUILD, Launch, Ratio, compare, launch, run_skampi
+from comparing import BUILD, MOST_LAUNCHES, Launch, Ratio, compare, launch, run_skampi
 
 SHARE, TRANSFER, PASSES = 64 << 20, 4 << 20, 3
 SETTINGS = f'set_min_repetitions({PASSES}) set_max_repetitions({PASSES}) set_io_cache("warm")\n'
@@ -97,7 +97,7 @@ def beside_raw_disks(synced: bool, folder: Path) -> bool:
 
     return all([judge(f"{layout}, {'synced' if synced else 'cached'} write, against POSIX", ratio,
                       targets[layout])
-                for layout, ratio in compare(layouts, raw, most=100).items()])
+                for layout, ratio in compare(layouts, raw, most=MOST_LAUNCHES).items()])
 
 
 PARTS: dict[str, Callable[[Path], bool]] = {

@@ -19,11 +19,11 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, NamedTuple, Sequence
 
-from comparing import (BUILD, Launch, Point, Ratio, build, compare, launch, ratio_of_medians,
-                       run_skampi, state_of)
+from comparing import (BUILD, MOST_LAUNCHES, Launch, Point, Ratio, build, compare, launch,
+                       ratio_of_medians, run_skampi, state_of)
 
 SKAMPI = BUILD / "bin/skampi"
-LAUNCHES, MOST_LAUNCHES = 15, 100
+LAUNCHES = 15
 Outcome = tuple[str, Ratio, float]  # what, our figure over theirs, the most that it may be
 Curve = dict[int, float]
 
@@ -140,7 +140,7 @@ def empty_run(folder: Path) -> Iterator[Outcome]:
     for how, output in outputs.items():
         yield f"an empty run, {how}, over MPI_Init and MPI_Finalize, seconds", compare(
             lambda: Launch({"s": timed(SKAMPI, "-i", path, "--quiet", *output)[0]}),
-            lambda: Launch({"s": timed(bare)[0]}), 4 * LAUNCHES, 2 * MOST_LAUNCHES)["s"], 1.05
+            lambda: Launch({"s": timed(bare)[0]}), 4 * LAUNCHES, MOST_LAUNCHES)["s"], 1.05
 
 
 def streams(folder: Path) -> Iterator[Outcome]:

@@ -9,6 +9,7 @@ Arguments pick cases by the start of their layer's name; "sockets" picks the las
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import socket
@@ -21,8 +22,8 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple, Sequence
 
-from comparing import (Launch, Point, Ratio, build, compare, launch, ratio_of_medians, run_skampi,
-                       state_of)
+from comparing import (MOST_LAUNCHES, Launch, Point, Ratio, build, build_preload, compare, launch,
+                       ratio_of_medians, run_skampi, state_of)
 
 TARGET, TARGET_OF_MPI = 1.03, 1.05
 BYTES, SOCKPERF_BYTES = 8, 16  # sockperf sends at least 14
@@ -38,22 +39,20 @@ class Case(NamedTuple):
     client: str
     mean: str  # finds the client's one-way time, in microseconds
     bytes: int
-    launches: tuple[int, int]  # at least, and at most
 
 
 def sockperf(protocol: str, wait: str) -> Case:
     options = "-i 127.0.0.1" + " --tcp" * (protocol == "tcp") + " --nonblocked" * (wait == "poll")
     return Case(f"{protocol}:if=lo,wait={wait}", f"sockperf server {options}",
                 f"sockperf ping-pong {options} -m {SOCKPERF_BYTES} -t 1",
-                r"Summary: Latency is ([\d.]+)", SOCKPERF_BYTES,
-                launches=(9, 30))  # each sleeps for 2 s first
+                r"Summary: Latency is ([\d.]+)", SOCKPERF_BYTES)
 
 
 def ucx_perftest(transports: str, round_trips: int) -> Case:
     program = f"env UCX_TLS={transports} UCX_NET_DEVICES=lo ucx_perftest"
     return Case(f"ucx:transports={transports}", program,
                 f"{program} 127.0.0.1 -t tag_lat -s {BYTES} -n {round_trips} -w 2000",
-                r"Final: +\d+ +\S+ +\S+ +([\d.]+)", BYTES, launches=(15, 120))
+                r"Final: +\d+ +\S+ +\S+ +([\d.]+)", BYTES)
 
 
 CASES = [ucx_perftest("sm", 300000), ucx_perftest("tcp", 15000),
@@ -91,7 +90,7 @@ def await_server(server: subprocess.Popen[bytes], port: int) -> None:
     raise SystemExit(f"{server.args!r} does not listen")
 
 
-def theirs(case: Case, cores: list[str]) -> Launch:
+def theirs(case: Case, cores: list[str], preload: Path) -> Launch:
     port = free_port()
     client_words, server_words = (["taskset", "-c", core, *command.split(), "-p", str(port)]
                                   for core, command in zip(cores, (case.client, case.server)))
@@ -99,7 +98,7 @@ def theirs(case: Case, cores: list[str]) -> Launch:
         try:
             await_server(server, port)
             text = subprocess.run(client_words, check=True, timeout=60, stdout=subprocess.PIPE,
-                                  text=True).stdout
+                                  text=True, env={**os.environ, "LD_PRELOAD": str(preload)}).stdout
         finally:
             server.kill()
     return Launch({"mean": float(re.findall(case.mean, text)[0])})
@@ -110,7 +109,7 @@ def report(name: str, ratio: Ratio, target: float) -> None:
           f"{ratio.against(target)}", flush=True)
 
 
-def run_case(case: Case, cores: list[str]) -> None:
+def run_case(case: Case, cores: list[str], preload: Path) -> None:
     program = next(word for word in case.server.split() if word != "env" and "=" not in word)
     if not shutil.which(program):
         print(f"{case.layer}: left out, since {program} is not on PATH")
@@ -119,7 +118,7 @@ def run_case(case: Case, cores: list[str]) -> None:
     if trial["status"] == "skipped":
         print(f"{case.layer}: left out; {trial['reason']}")
         return
-    ratios = compare(lambda: ours(case), lambda: theirs(case, cores), *case.launches)
+    ratios = compare(lambda: ours(case), lambda: theirs(case, cores, preload), 20, MOST_LAUNCHES)
     report(f"{case.layer} / {program}", ratios["mean"], TARGET)
 
 
@@ -143,7 +142,7 @@ def over_launches(launches: Sequence[Ratio]) -> Ratio:
 
 
 def compare_with_bare_sockets(folder: Path) -> None:
-    """sockperf sleeps for seconds between its launches and ours, in which the machine changes."""
+    """Within one launch, which shows a cost that is too small for launches of sockperf to show."""
     plugin = build("bare_sockets.c", folder / "sockets.so", "-shared", "-fPIC")
     for protocol, wait in product(("tcp", "udp"), ("poll", "block")):
         layer = f"{protocol}:if=lo,wait={wait}"
@@ -174,10 +173,11 @@ def compare_with_mpi(folder: Path) -> None:
 def main() -> int:
     wanted = tuple(sys.argv[1:]) or ("",)
     cores = sorted(re.findall(r"Cpus_allowed_list:\s*(\S+)", launch("cat", "/proc/self/status")))
-    for case in CASES:
-        if case.layer.startswith(wanted):
-            run_case(case, cores)
     with tempfile.TemporaryDirectory() as folder:
+        preload = build_preload("no_sleep.c", Path(folder, "no_sleep.so"), "-Wl,--as-needed")
+        for case in CASES:
+            if case.layer.startswith(wanted):
+                run_case(case, cores, preload)
         if "mpi".startswith(wanted) or "shm".startswith(wanted):
             compare_with_mpi(Path(folder))
         if "sockets".startswith(wanted):
