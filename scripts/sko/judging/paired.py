@@ -23,7 +23,6 @@ from sko.model.results import Key, Launch
 SIDES = ("base", "new")
 SCREEN_PAIRS, CONFIRM_PAIRS = 6, 40
 _LOOKS = (0.35, 0.55, 0.75, 1.0)  # shares of the confirmation at which its evidence is tested
-_LEAST_TRIED = 0.1  # the share of it before which no suspect is given up
 _BEHIND = {REGRESSION: 1.0, IMPROVEMENT: 0.0}  # standard deviations by which a suspect may lag
 
 # Launches a side under a name, for all blocks or only those given.
@@ -64,7 +63,7 @@ class Experiment:
                        f"{wording.counted(len(suspects), 'suspect')}, tested on "
                        f"{wording.counted(len(self.base) - screened, 'further pair')}.")
         notes = matching.notes(self.base, self.new, matched)
-        if self.gave_up:
+        if self.gave_up and any(outcome.verdict == INCONCLUSIVE for outcome in outcomes):
             notes.append("It stopped early, since more pairs were unlikely to confirm a change. "
                          "With --strict it goes on, which may clear more points.")
         if suspects and 2.0**-confirm > level:
@@ -113,8 +112,7 @@ class Experiment:
         # Giving up costs some chance of finding a change. Sharing out the level wins that back, but
         # only among many suspects. So few suspects get more patience.
         patience = 1 / len(levels)
-        least = most * (_LEAST_TRIED + patience * (_LOOKS[0] - _LEAST_TRIED))
-        if self.rules.strict or not least <= pairs < most:
+        if self.rules.strict or not patience * _LOOKS[0] * most <= pairs < most:
             return False
         share = (screened + pairs) / (screened + most)
         cases = [case for case in self._cases() if _suspect(case) in suspects]
