@@ -21,6 +21,7 @@ MPICC, MPIRUN = os.environ.get("MPICC", "mpicc"), os.environ.get("MPIRUN", "mpir
 HOSTS = Path(__file__).parents[1] / "testbeds/hosts"
 SAME_STATE = 1.3  # the states of the cache-line probe lie a factor of two or more apart
 NARROW = 1.05  # an interval within this factor of its ratio needs no more launches
+_FEWEST_PAIRS = 6  # fewer would give an interval that is far too narrow
 MOST_LAUNCHES = 400  # of each side, in pursuit of that
 
 Point = dict[str, Any]
@@ -135,7 +136,7 @@ def compare(ours: Callable[[], Launch], theirs: Callable[[], Launch], launches: 
         our_launches.append(ours())
         kept = in_usual_state(our_launches, their_launches)
         is_last = len(their_launches) >= (most or 3 * launches)
-        if kept and (is_last or len(kept) >= wanted):
+        if len(kept) >= _FEWEST_PAIRS and (is_last or len(kept) >= wanted):
             ratios = {name: ratio_of_pairs([(first[name], second[name]) for first, second in kept])
                       for name in kept[0][0] if name in kept[0][1]}
             is_last |= not most or all(ratio.is_narrow for ratio in ratios.values())
@@ -143,6 +144,6 @@ def compare(ours: Callable[[], Launch], theirs: Callable[[], Launch], launches: 
         if is_last:
             break
     if not ratios:
-        raise SystemExit("the machine never stayed in one state for two launches; try again")
+        raise SystemExit("the machine hardly stayed in one state for two launches; try again")
     print(f"  ({len(kept)} of {len(their_launches)} launches were in the usual state)")
     return ratios

@@ -255,9 +255,10 @@ def test_harm_shows_as_well_at_a_point_whose_own_rule_was_dropped():
     assert sum(map(bool, kept)) <= 1
 
 
-def test_one_disturbed_launch_of_the_default_hides_no_gross_loss():
+@pytest.mark.parametrize("slowed", [115, 200])
+def test_one_disturbed_launch_of_the_default_hides_no_loss(slowed):
     machine = Machine(lambda spot, _: 300 if len(machine.files) <= 2 else 100,
-                      under_rules=lambda _, spot, choice: 200 if spot.bytes == 512
+                      under_rules=lambda _, spot, choice: slowed if spot.bytes == 512
                       else halved(spot, choice))
     assert not Proof(machine, SPOTS, MARGIN, machine.rng).run([SMALL, LARGE]).rules
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import Iterator, Optional, Sequence
 
@@ -29,15 +29,15 @@ class Collectives:
         self.notebook, self.command, self.library = notebook, command, library
         self.failed: dict[tuple[str, Choice], str] = {}
         self.cut_short: list[str] = []  # stages
-        self._sweeps = 0
+        self._stages = 0
         self._folders: dict[str, Path] = {}  # for each file of rules
-        self._seconds: dict[Path, float] = {}  # for a point of that folder's launches
 
     def sweep(self, stage: str, trials: list[Trial], until: float) -> dict[Trial, float]:
         times: dict[Trial, float] = {}
+        self._stages += 1
+        attempts = count(1)
         while trials:
-            self._sweeps += 1
-            job = Job(f"search/{self._sweeps:02}-{digest(trials)}",
+            job = Job(f"search/{self._stages:02}-{next(attempts)}-{digest(trials)}",
                       f"search: {stage}, {wording.counted(len(trials), 'point')}", self.command,
                       self._program(trials, _for_a_point(self.notebook.left(until), len(trials))))
             try:
@@ -60,11 +60,13 @@ class Collectives:
 
     def launch(self, rules: list[Rule], turns: Turns, pair: int, tuned: bool) -> Times:
         trials = [Trial(turn, spot, None) for turn in range(1, max(turns.values()) + 1)
-                  for spot, count in turns.items() if turn <= count]
+                  for spot, most in turns.items() if turn <= most]
         folder = self._folder(rules)
-        # Both sides of every pair get the same time.
-        seconds = self._seconds.setdefault(folder, _for_a_point(
-            self.notebook.left() / (2 * (MOST_PAIRS + FEWEST_PAIRS)), len(trials)))
+        # All launches of a file give a point the same time, even if the budget is raised.
+        if not (kept := folder / "seconds").exists() or not kept.stat().st_size:
+            share = self.notebook.left() / (2 * (MOST_PAIRS + FEWEST_PAIRS))
+            kept.write_text(f"{_for_a_point(share, len(trials)):.4f}\n", encoding="utf-8")
+        seconds = float(kept.read_text(encoding="utf-8"))
         side = "tuned" if tuned else _DEFAULT
         job = Job(f"{folder.name}/{side}/{pair:02}-{digest(trials)}",
                   f"proof of {wording.counted(len(rules), 'rule')}: pair {pair}, {side}",

@@ -130,7 +130,9 @@ class Notebook:
                 raise OutOfTime
             launch.broken = CUT_SHORT
         self._unsettled[receipt] = _receipt(seconds, launch.broken)
-        if not launch.broken:
+        if launch.broken == CUT_SHORT:
+            receipt.write_text(self._unsettled.pop(receipt), encoding="utf-8")
+        elif not launch.broken:
             for path, text in self._unsettled.items():
                 path.write_text(text, encoding="utf-8")
             self._unsettled.clear()

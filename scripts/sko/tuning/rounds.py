@@ -16,6 +16,7 @@ Turns = dict[Spot, int]  # how often a launch measures each
 
 FEWEST_PAIRS = 4  # that give an interval
 _READINGS, _LEAST_TURNS = 20, 3  # of a rule or a suspect in one launch; of each of a rule's points
+_SUSPECTS_SHARE = 2  # their readings, as a multiple of the number of points
 _PAIRS_TO_CLEAR = 2  # a suspect
 _GROSS_LOSS = math.log(1.25)  # beyond the margin; one disturbed launch must not excuse it
 
@@ -33,7 +34,10 @@ class Round:
 
     def turns(self, spots: list[Spot]) -> Turns:
         """A reading is far cheaper than a launch, and much of the noise is each reading's own."""
-        turns = {**dict.fromkeys(spots, 1), **dict.fromkeys(self.suspects, _READINGS)}
+        turns = dict.fromkeys(spots, 1)
+        for spot in self.suspects:  # many of them must not make a launch many times as long
+            turns[spot] = min(max(_SUSPECTS_SHARE * len(spots) // len(self.suspects), _LEAST_TURNS),
+                              _READINGS)
         for own in _covered(self.rules, spots).values():
             turns.update({spot: max(math.ceil(_READINGS / len(own)), _LEAST_TURNS) for spot in own})
         return turns
@@ -53,8 +57,9 @@ class Round:
     def watch(self, margin: float, seen: set[Spot]) -> dict[Spot, Gain]:
         """Clears and picks the suspects. Gives the loss of each in the pairs since it was picked.
 
-        `seen` gathers the points that have been judged outside a rule. Every look at them is a
-        chance to err, so after the first it takes plainer signs."""
+        `seen` gathers the points that have been judged outside a rule. At its first look, any
+        point that reads slower is a suspect. Later it takes plainer signs, or chance would never
+        let the proof end."""
         losses = {spot: crosswise([(self.tuned[first:], self.default[first:])], [spot])
                   for spot, first in self.suspects.items()
                   if spot in self.points and len(self.default) >= first + _PAIRS_TO_CLEAR}
@@ -62,9 +67,9 @@ class Round:
         self.suspects = {spot: first for spot, first in self.suspects.items()
                          if spot in self.points and spot not in cleared}
         for spot in sorted(self.points.keys() - {s for own in self.covered.values() for s in own}):
-            gain, bar = self.points[spot], -margin if spot in seen else 0
+            gain = self.points[spot]
             is_gross = len(self.default) == FEWEST_PAIRS and gain.estimate < -margin - _GROSS_LOSS
-            if gain.estimate < -margin and (gain.interval[1] < bar or is_gross):
+            if is_gross or (gain.interval[1] if spot in seen else gain.estimate) < -margin:
                 self.suspects.setdefault(spot, len(self.default))
             seen.add(spot)
         return {spot: loss for spot, loss in losses.items() if spot not in cleared}
