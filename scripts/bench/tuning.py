@@ -193,8 +193,9 @@ def report_harm(bed: Bed, library: Library, times: dict[str, list[Times]]) -> No
                           for side in ("sko tune", "default"))
         return tuned / default
 
-    trials: list[Trial] = [(spot, None) for spot in sorted(
-        (spot for spot in times["default"][0] if spot.bytes), key=slowdown)[-3:]]
+    # Barrier's noise would crowd out the others, so its points are picked apart.
+    kinds = grouped(sorted(times["default"][0], key=slowdown), lambda spot: spot.bytes > 0)
+    trials: list[Trial] = [(spot, None) for spots in kinds.values() for spot in spots[-3:]]
     again: dict[bool, list[dict[Trial, float]]] = {True: [], False: []}
     for _ in range(ROUNDS):
         for tuned in random.sample(list(again), len(again)):
