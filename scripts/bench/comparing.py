@@ -21,8 +21,8 @@ MPICC, MPIRUN = os.environ.get("MPICC", "mpicc"), os.environ.get("MPIRUN", "mpir
 HOSTS = Path(__file__).parents[1] / "testbeds/hosts"
 SAME_STATE = 1.3  # the states of the cache-line probe lie a factor of two or more apart
 NARROW = 1.05  # an interval within this factor of its ratio needs no more launches
-_FEWEST_PAIRS = 6  # fewer would give an interval that is far too narrow
 MOST_LAUNCHES = 400  # of each side, in pursuit of that
+_FEWEST_PAIRS = 6  # fewer would give an interval that is far too narrow
 
 Point = dict[str, Any]
 Figures = dict[str, float]

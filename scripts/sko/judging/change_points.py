@@ -14,7 +14,8 @@ from operator import mul, sub
 from statistics import NormalDist, median
 from typing import Callable, Iterator, Optional, Sequence
 
-from sko.model.curves import FINEST, Change, Curve, middle, moves, persistence, scatter
+from sko.model.curves import FINEST, Change, Curve, moves, persistence, scatter
+from sko.model.stats import middle_mean
 
 FEWEST_NIGHTS = 8
 _FALSE_ALARMS = 0.005  # the chance of any false change, among all curves that are tested
@@ -162,7 +163,7 @@ def misfit(deviations: Sequence[float], unit: float) -> list[float]:
 def cut_misfits(costs: list[float], cut: int) -> list[float]:
     """For a step before each night, with the two levels that this cut gives."""
     before, after = ([cost - level for cost in costs]
-                     for level in (middle(costs[:cut]), middle(costs[cut:])))
+                     for level in (middle_mean(costs[:cut]), middle_mean(costs[cut:])))
     unit = 0.85 * scatter(before[:cut] + after[cut:])
     return [0.0, *accumulate(map(sub, misfit(before, unit), misfit(after, unit)))][:-1]
 
@@ -174,7 +175,7 @@ def _best_cut(costs: list[float], cut: int) -> int:
 
 def _shapes(costs: list[float], edges: list[int]) -> Iterator[tuple[int, int]]:
     """The start and the end of each change."""
-    levels = [middle(costs[low:high]) for low, high in zip(edges, edges[1:])]
+    levels = [middle_mean(costs[low:high]) for low, high in zip(edges, edges[1:])]
     rises = [0.0, *moves(levels)]
 
     def explain(first: int, last: int) -> Iterator[tuple[int, int]]:
@@ -199,7 +200,7 @@ def as_drift(costs: list[float], cuts: list[int]) -> Optional[tuple[int, int]]:
     if count <= _SHORTEST_DRIFT + 1 or (len(cuts) == 1 and _is_sheer(costs, cuts[0])):
         return None
     stairs = [level for low, high in zip(edges, edges[1:])
-              for level in [middle(costs[low:high])] * (high - low)]
+              for level in [middle_mean(costs[low:high])] * (high - low)]
     rest = list(map(sub, costs, stairs))
     limit = 2.5 * scatter(rest)
     held = [level + max(-limit, min(limit, value)) for level, value in zip(stairs, rest)]
@@ -232,7 +233,7 @@ def as_drift(costs: list[float], cuts: list[int]) -> Optional[tuple[int, int]]:
 
 def _is_sheer(costs: list[float], cut: int) -> bool:
     """Whether a large change is complete within a few nights, which spares fitting a drift."""
-    rise, near = (middle(costs[cut:cut + reach]) - middle(costs[max(cut - reach, 0):cut])
+    rise, near = (middle_mean(costs[cut:cut + reach]) - middle_mean(costs[max(cut - reach, 0):cut])
                   for reach in (len(costs), 3))
     return abs(rise) > 3 * scatter(moves(costs)) and near / rise > 0.8
 

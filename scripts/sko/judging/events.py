@@ -142,7 +142,7 @@ def _calmest(curve: Curve, noises: Iterable[Curve]) -> Curve:
 
 
 def _unrest(curve: Curve) -> float:
-    return curves.middle(list(map(math.fabs, curves.moves(curve.costs))) or [0.0])
+    return stats.middle_mean(list(map(math.fabs, curves.moves(curve.costs))) or [0.0])
 
 
 def _fits(finding: _Finding, seed: Change) -> bool:
@@ -180,7 +180,7 @@ def _event(lines: Sequence[Line], taken: list[_Finding], seed: Change,
         if (change.start, change.end) == before:
             break
     # The members' own share in the common noise has made their steady curves change too little.
-    lost = change.size - curves.middle([own.size for own in members.values()])
+    lost = change.size - stats.middle_mean([own.size for own in members.values()])
     counting = {line: replace(change, size=members[line].size + lost) for line in lines
                 if line in members and abs(members[line].size + lost) > line.margin}
     if not counting or change.size * seed.size <= 0 or math.isinf(change.error):
@@ -188,7 +188,7 @@ def _event(lines: Sequence[Line], taken: list[_Finding], seed: Change,
     rest = curve.without([change]).centred().costs
     half = (stats.student_975(max(1, len(rest) // 2 - 1)) * change.error
             * math.sqrt(curves.persistence(rest)) * (_OF_A_DRIFT if change.is_drift else 1))
-    change.size = curves.middle([own.size for own in counting.values()])
+    change.size = stats.middle_mean([own.size for own in counting.values()])
     return Event(change, (change.size - half, change.size + half), earliest, latest, counting,
                  curve)
 

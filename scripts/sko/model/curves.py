@@ -13,6 +13,8 @@ from operator import sub
 from statistics import median
 from typing import Iterable, NamedTuple, Sequence
 
+from sko.model.stats import middle_mean
+
 FINEST = 0.001  # no scatter counts as less, so that rounded values are not taken for exact ones
 _OF_THE_MIDDLE = 1.15  # its error, over that of a mean
 
@@ -78,18 +80,12 @@ class Change:
         low, high = bisect_left(shares, 0.34), bisect_left(shares, 0.66)
         change = Change(self.start, self.end, self.first, self.beyond)
         if low and high < len(nights):
-            span = middle(shares[high:]) - middle(shares[:low])
-            change.size = (middle(costs[high:]) - middle(costs[:low])) / span
+            span = middle_mean(shares[high:]) - middle_mean(shares[:low])
+            change.size = (middle_mean(costs[high:]) - middle_mean(costs[:low])) / span
             rest = Curve(nights, costs).without([change]).centred().costs
             change.error = (_OF_THE_MIDDLE * scatter(rest) / span
                             * math.sqrt(1 / low + 1 / (len(nights) - high)))
         return change
-
-
-def middle(values: Sequence[float]) -> float:
-    """The mean of the middle half."""
-    outer = (len(values) + 1) // 4
-    return sum(sorted(values)[outer:len(values) - outer]) / (len(values) - 2 * outer)
 
 
 def scatter(deviations: Iterable[float], share: float = 0.68) -> float:
@@ -115,7 +111,7 @@ def pooled(curves: Sequence[Curve]) -> Curve:
         for night, cost in zip(*curve):
             by_night.setdefault(night, []).append(cost)
     nights = sorted(by_night)
-    return Curve(nights, [middle(by_night[night]) for night in nights])
+    return Curve(nights, [middle_mean(by_night[night]) for night in nights])
 
 
 def slope(curve: Curve, other: Curve) -> float:
@@ -123,7 +119,7 @@ def slope(curve: Curve, other: Curve) -> float:
     ours, theirs = moves(curve.costs), moves(other.at(curve.nights))
     large = scatter(theirs, 0.5)
     ratios = [move / cause for move, cause in zip(ours, theirs) if abs(cause) >= large]
-    return middle(ratios) if len(ratios) > 3 else 0.0
+    return middle_mean(ratios) if len(ratios) > 3 else 0.0
 
 
 def persistence(deviations: Sequence[float]) -> float:

@@ -12,7 +12,6 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from statistics import fmean
 from typing import Optional, Sequence
 
 from sko.model.results import Interval
@@ -33,7 +32,7 @@ def student_975(freedom: int) -> float:
 def middle_mean(values: Sequence[float]) -> float:
     """The mean of the middle half. Of three values, that is the median."""
     outside = (len(values) + 1) // 4
-    return fmean(sorted(values)[outside:len(values) - outside])
+    return sum(sorted(values)[outside:len(values) - outside]) / (len(values) - 2 * outside)
 
 
 def trimmed_mean_interval(mean: float, error: float, count: int,
